@@ -1,6 +1,7 @@
 """What each column of a summary-statistics file means, as a table of data.
 
 Names are regular expressions, best first, for headings reduced to lower-case letters and digits.
+docs/inputs.md names the source that each layout follows.
 """
 
 import re
@@ -21,31 +22,31 @@ ROLES = {
     "(bp|pos|position)(b|hg|grch|build)\\d\\d",
     "SITE": "variant(id)? snp(id)? marker(name|id)? chr(pos|bp).* pos(ition)?(b|hg|grch)?\\d*",
     "A1": "effectallele ea a1 allele1 testedallele testallele codedallele incallele riskallele "
-    "effallele alleleeffect a1effect effectallele(ea|a1) effectalleleexposure",
+    "effallele alleleeffect a1effect effectallele(ea|a1)",
     "A2": "otherallele noneffectallele nea oa a2 allele2 allele0 a0 noncodedallele decallele "
-    "nonriskallele neffectallele a2other (other|noneffect)allele(oa|nea|a2) otheralleleexposure",
+    "nonriskallele neffectallele a2other (other|noneffect)allele(oa|nea|a2)",
     "REF": "ref refallele referenceallele",
     "ALT": "alt alt1 altallele alternateallele alternativeallele",
     "Z": "z zscore zstat zstatistic zvalue zval tstat stat",
     "BETA": "beta b effect effectsize logor lnor logodds logoddsratio estimate effecta1 stdbeta "
-    "betaexposure \N{GREEK SMALL LETTER BETA} (all)?invvarmetabeta fixedeffectsbeta "
+    "\N{GREEK SMALL LETTER BETA} (all)?invvarmetabeta fixedeffectsbeta "
     "effect(size)?(beta|\N{GREEK SMALL LETTER BETA})",
     "OR": "or oddsratio oddsratioor hazardratio hr",
-    "SE": "se standarderror stderr stderror sebeta logorse selogor stderrlogor betase seexposure "
+    "SE": "se standarderror stderr stderror sebeta logorse selogor stderrlogor betase "
     "logoddsse sedgc (all)?invvarmetasebeta fixedeffectsse standarderrorse",
-    "L95": "l95 cilower or95l lower95ci lowerci lcieffect",
-    "U95": "u95 ciupper or95u upper95ci upperci ucieffect",
-    "P": "p pvalue pval pvalues pwald pvalexposure pdgc (all)?invvarmetap fixedeffectspvalue",
+    "L95": "(or)?l95 cilower or95l lower95ci lowerci lcieffect",
+    "U95": "(or)?u95 ciupper or95u upper95ci upperci ucieffect",
+    "P": "p pvalue pval pvalues pwald pdgc (all)?invvarmetap fixedeffectspvalue",
     "LOG10P": "(neg|minus|m|n)?log10p(val|value)? mlogp neglogp lp pvalueneglog10",
     "LNP": "lnp(val|value)?",
     "CHISQ": "chisq chi2 chisquared?",
     "N": "n samplesize ntotal totaln totalsamplesize nsamples? obsct nmiss ncompletesamples "
-    "nanalyzed nobs samplesizen samplesizeexposure",
+    "nanalyzed nobs samplesizen numsamples",
     "NEFF": "neff neffective effectiven effectivesamplesize",
     "NEFFDIV2": "neffdiv2 neffhalf halfneff",
-    "NCASES": "ncases? ncas nca cases casect numcases totalcases casesn allinvvarmetacases",
-    "NCONTROLS": "ncontrols? nctrls? ncon nco controls ctrlct numcontrols totalcontrols controlsn "
-    "allinvvarmetacontrols",
+    "NCASES": "ncases? ncas nca cases casect numcases totalcases cases?n allinvvarmetacases",
+    "NCONTROLS": "ncontrols? nctrls? ncon nco controls ctrlct numcontrols totalcontrols "
+    "controls?n allinvvarmetacontrols",
     "FRQ": "effectallelefreq(uency)? eaf a1freq af1 freq1(hapmap)? freqa1 frq freq fcon frqu\\d+ "
     "freqtestedallele(inhrs)? freqallele1hapmapceu eafa1 afalt altfreq raf aaf "
     "allmetaaf",
@@ -61,7 +62,8 @@ MEASURES = ("Z", "BETA", "OR", "SE", "L95", "U95", "P", "LOG10P", "LNP", "CHISQ"
 class Layout:
     """A program's output: the headings that identify it, and where it departs from `ROLES`.
 
-    The first layout whose signature fits is taken.
+    The first layout that fits is taken. Where headings cannot tell, `cells` gives patterns by
+    column name, one of which must occur in the first rows.
     """
 
     name: str
@@ -71,11 +73,34 @@ class Layout:
     text_after_rsid: bool = False
     counts_per_person: int = 1
     chromosomes: Mapping[str, str] = field(default_factory=dict)
+    cells: Mapping[str, str] = field(default_factory=dict)
+
+    def fits(self, table: Table) -> bool:
+        """Tell whether the table is in this layout."""
+        found = (
+            _holds(table, column, pattern)
+            for names, pattern in self.cells.items()
+            for column in headings(names, table.columns)
+        )
+        named = all(headings(name, table.columns) for name in self.signature.split())
+        return named and (not self.cells or any(found))
 
 
 _PLINK2 = {"A2": "a2 omitted ax", "Z": "zstat tstat tzstat zorfstat torfstat z"}
 _SAIGE = {"A1": "allele2", "A2": "allele1", "FRQ": "afallele2", "Z": ""}  # Tstat is a score.
 _SSF = {"25": "MT"}  # PLINK gives 25 to the pseudo-autosomal region.
+_HTP = "effect lcieffect ucieffect model numcases"
+_TWO_SAMPLE_MR = {
+    **{"CHR": "chr", "BP": "pos", "A1": "effectallele", "A2": "otherallele", "FRQ": "eaf"},
+    **{"BETA": "beta", "SE": "se", "P": "pval"},
+    **{"N": "samplesize", "NCASES": "ncase", "NCONTROLS": "ncontrol"},
+}
+_TWO_ALLELES = "(a1|allele1) (a2|allele2)"
+_EFFECT_APART = {
+    "A1": "effectallele ea testedallele codedallele riskallele",
+    "A2": "otherallele noneffectallele nea oa noncodedallele",
+    **{"REF": "a1 allele1", "ALT": "a2 allele2"},
+}
 LAYOUTS = (
     Layout(
         "GWAS-VCF",
@@ -103,7 +128,13 @@ LAYOUTS = (
             "Z": "",
         },
     ),
-    Layout("GWAS Catalog harmonised", "basepairlocation effectallele hmcode", chromosomes=_SSF),
+    # The harmoniser turns z_score with the alleles, and leaves a z of any other name as it was.
+    Layout(
+        "GWAS Catalog harmonised",
+        "basepairlocation effectallele hmcode",
+        {"Z": "zscore"},
+        chromosomes=_SSF,
+    ),
     Layout("GWAS-SSF", "chromosome basepairlocation effectallele", chromosomes=_SSF),
     Layout("PGC daner", r"frqa\d+ frqu\d+"),
     Layout("PGC VCF-like", "(fcas|impinfo) ncas ncon"),
@@ -114,6 +145,7 @@ LAYOUTS = (
         counts_per_person=2,
     ),
     Layout("PLINK 2", "id a1 obsct", _PLINK2),
+    Layout("PLINK 2", "id unadj bonf", {"P": "unadj"}),
     Layout("PLINK 1.9", "snp nmiss", {"Z": "stat t z"}),
     Layout("PLINK 1.9", "snp a1 [fc]a [fc]u", {"FRQ": "fu"}),
     Layout("PLINK 1.9", "snp unadj bonf", {"P": "unadj"}),
@@ -130,10 +162,35 @@ LAYOUTS = (
         {"BP": "genpos", **{r: rf"{r.lower()}y\d+" for r in ("BETA", "SE", "CHISQ", "LOG10P")}},
     ),
     Layout("REGENIE", "genpos allele0 allele1 (chrom|log10p)", {"BP": "genpos"}),
+    # Effect is a beta under the linear model, which counts everyone as a case, and else a ratio.
+    Layout("REGENIE HTP", _HTP, {"N": "numcases", "TEST": "model"}, cells={"model": "-LR$"}),
+    Layout("REGENIE HTP", _HTP, {"BETA": "", "OR": "effect", "TEST": "model"}),
+    # With --IsOutputlogPforSingle, p.value is a natural logarithm.
+    Layout(
+        "SAIGE",
+        "allele1 allele2 a[cf]allele2",
+        {**_SAIGE, "P": "", "LNP": "pvalue"},
+        cells={"pvalue": r"^-\d"},
+    ),
     Layout("SAIGE", "allele1 allele2 (a[cf]allele2|pvaluena)", _SAIGE),
     Layout("SAIGE", "allele1 allele2 tstat (snpid|markerid)", _SAIGE),
     Layout("fastGWA", "snp a1 a2 af1"),
     Layout("COJO", "snp refa b se", {"A1": "refa"}),
+    # mtCOJO and MTAG repeat their input beside their result. MTAG's N is that of the input.
+    Layout("mtCOJO", "bc bcse bcpval", {"BETA": "bc", "SE": "bcse", "P": "bcpval"}),
+    Layout("mtCOJO (input)", "b se p bcpval", {"BETA": "b", "SE": "se", "P": "p"}),
+    Layout(
+        "MTAG",
+        "mtagz",
+        {"Z": "mtagz", "BETA": "mtagbeta", "SE": "mtagse", "P": "mtagpval", "N": ""},
+    ),
+    Layout("MTAG (input)", "z mtagz", {"Z": "z"}),
+    # chisq measures the fit of the model, and se_c is the corrected standard error.
+    Layout(
+        "Genomic SEM",
+        "est zestimate",
+        {"Z": "zestimate", "BETA": "est", "SE": "sec se", "P": "pvalestimate", "CHISQ": ""},
+    ),
     Layout("COJO", "snp a1 a2 freq b se p n"),
     Layout(
         "METAL",
@@ -148,14 +205,51 @@ LAYOUTS = (
     ),
     Layout(
         "SNPTEST",
-        "allelea alleleb frequentistaddpvalue",
+        "allelea alleleb frequentistadd(pvalue|beta1.*)",
         {
-            **{"A1": "alleleb", "A2": "allelea", "OR": "", "P": "frequentistaddpvalue"},
+            **{"A1": "alleleb", "A2": "allelea", "OR": ""},
+            "P": f"frequentistaddpvalue frequentistaddwaldpvalue1 {ROLES['P']}",
             **{"BETA": "frequentistaddbeta1.*", "SE": "frequentistaddse1"},
             **{"N": "alltotal", "NCASES": "casestotal", "NCONTROLS": "controlstotal"},
         },
     ),
     Layout("LDAK", "predictor direction stat", {"Z": "", "CHISQ": "stat"}),
+    Layout(
+        "LDAK",
+        "predictor (wald|score)p",
+        {"BETA": "effect (approx)?logor", "SE": "(approx)?se", "P": "(wald|score)p"},
+    ),
+    # U_STAT is a score. STAT is a chi-square, here and in GSCAN.
+    Layout(
+        "rvtests or RAREMETALWORKER",
+        "ref alt ninformative",
+        {
+            **{"Z": "", "CHISQ": "stat", "BETA": f"alteffsize {ROLES['BETA']}"},
+            **{"SE": "alteffsizese se", "N": "ninformative", "FRQ": "allaf"},
+        },
+    ),
+    Layout("GSCAN", "ref alt stat (effectiven|numberofstudies)", {"Z": "", "CHISQ": "stat"}),
+    Layout("RAREMETAL", "pooledaltaf effectsizesd", {"SE": "effectsizesd"}),
+    Layout(
+        "EPACTS",
+        "beg(in)? markerid ns",
+        {
+            **{"BP": "beg(in)?", "Z": "score zstat stat"},
+            **{"N": "ns", "NCASES": "ns?case", "NCONTROLS": "ns?ctrl"},
+        },
+        ref_alt_in_id=True,
+    ),
+    # The other p-values are MR-MEGA's, which have several degrees of freedom.
+    Layout(
+        "GLGC",
+        "metaleffect metalstderr",
+        {"BETA": "metaleffect", "SE": "metalstderr", "P": "metalpvalue", "LOG10P": ""},
+    ),
+    Layout("Hail", "locus alleles", {"SITE": "locus"}, cells={"alleles": r"^\["}),
+    Layout("deCODE", "name rsids effectallele otherallele", text_after_rsid=True),
+    Layout("ENIGMA", "a1 a2 freq1 beta1 se", {"BETA": "beta1"}),
+    Layout("MAGIC", "maineffects mainse", {"BETA": "maineffects", "SE": "mainse", "P": "mainp"}),
+    Layout("Oxford BIG40", "chr rsid pos a1 a2 beta se pvallog10", {"A1": "a2", "A2": "a1"}),
     Layout("FinnGen", "ref alt sebeta (mlogp|rsids)", text_after_rsid=True),
     # The effect is that of the id's last allele, which need not be the minor one.
     Layout("Neale lab", "variant ncompletesamples", ref_alt_in_id=True),
@@ -174,12 +268,23 @@ LAYOUTS = (
         for group in ("EUR", "meta_hq", "meta", "CSA", "AFR", "EAS", "MID", "AMR")
         for tag in [simplify(group)]
     ),
+    *(
+        Layout(
+            f"TwoSampleMR ({side})",
+            f"(effectallele|beta|se|pval|samplesize){side}",
+            {role: f"{name}{side} {ROLES[role]}" for role, name in _TWO_SAMPLE_MR.items()},
+        )
+        for side in ("exposure", "outcome")
+    ),
     # A1 and A2 are just the two alleles, where another column names the effect allele.
+    Layout("generic", f"(effectallele|ea|testedallele|codedallele) {_TWO_ALLELES}", _EFFECT_APART),
+    # But an effect that lowers the risk is not that of the risk allele.
     Layout(
         "generic",
-        "(effectallele|ea|riskallele) (a1|allele1) (a2|allele2)",
-        {"A2": "otherallele noneffectallele nea oa", "REF": "a1 allele1", "ALT": "a2 allele2"},
+        f"riskallele {_TWO_ALLELES}",
+        cells={"z zscore beta b effect logor": r"^-\.?\d", "or oddsratio": r"^0?\."},
     ),
+    Layout("generic", f"riskallele {_TWO_ALLELES}", _EFFECT_APART),
     Layout("LDSC", "snp a1 a2 z n"),
     Layout("generic", "z(score)? weight", {"N": f"{ROLES['N']} weight"}),
     Layout("generic", ""),
@@ -193,7 +298,7 @@ _KNOWN = re.compile(
 _POSITION_MARK = re.compile(r"#\d+$")
 SITE_IN_TEXT = (
     r"^(?i)(?:chr)?(?<CHR>\d\d?|[XY]|MT?)[:_-](?<BP>\d+)(?:$|[:_-])"
-    r"(?:(?<REF>[ACGT]+)[:_/-](?<ALT>[ACGT]+)$)?"
+    r"(?:(?<REF>[ACGT]+)[:_/-](?<ALT>[ACGT]+)(?:$|_))?"
 )
 ROUTES = {"z": {"Z"}, "beta": {"BETA", "OR"}, "p": {"P", "LOG10P", "LNP", "CHISQ"}}
 _STATISTICS = {"SE"}.union(*ROUTES.values())
@@ -250,7 +355,7 @@ def map_columns(table: Table, chosen: Mapping[str, str | None]) -> Mapped:
     taken = list(named.values())
     fitting: dict[str, Layout] = {}
     for layout in LAYOUTS:
-        if all(headings(name, table.columns) for name in layout.signature.split()):
+        if layout.fits(table):
             fitting.setdefault(layout.name, layout)
     # Choosing beta_AFR in a Pan-UKB file brings se_AFR with it.
     layout = max(

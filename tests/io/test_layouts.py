@@ -32,6 +32,10 @@ def test_each_public_sample_gives_its_expected_row(shared):
         assert usable == int(sample["n_rows_with_finite_z"]), sample["file"]
 
 
+HTP = (
+    "Name Chr Pos Ref Alt Trait Cohort Model Effect LCI_Effect UCI_Effect Pval AAF Num_Cases "
+    "Cases_Ref Cases_Het Cases_Alt Num_Controls Controls_Ref Controls_Het Controls_Alt Info"
+)
 # Each program's header, and a row in which {ea} is the effect allele. Words that stand in for
 # other columns are decoys.
 PROGRAMS = [
@@ -184,6 +188,145 @@ PROGRAMS = [
         "SNP chr_pos_(b36) reference_allele other_allele pvalue log_odds log_odds_se N Info",
         "{id} chr{chr}:{bp} {ea} {oa} {p} {beta} {se} {n} novel",
     ),
+    (
+        "GWAS Catalog harmonised",
+        "chromosome base_pair_location effect_allele other_allele beta standard_error hm_code Z n",
+        "{chr} {bp} {ea} {oa} {beta} {se} 11 {unturned} {n}",
+    ),
+    (
+        "REGENIE HTP",
+        HTP,
+        "{id} {chr} {bp} {oa} {ea} t c ADD-WGR-LR {beta} {low} {high} {p} 0.3 {n} 7 7 7 "
+        "NA NA NA NA REGENIE_SE={se};MAC=7",
+    ),
+    (
+        "REGENIE HTP",
+        HTP,
+        "{id} {chr} {bp} {oa} {ea} t c ADD-FIRTH {odds} {low_odds} {high_odds} {p} 0.3 {cases} "
+        "7 7 7 {controls} 7 7 7 REGENIE_BETA={beta};REGENIE_SE={se}",
+    ),
+    (
+        "SAIGE",
+        "CHR POS SNPID Allele1 Allele2 AF_Allele2 N BETA SE Tstat p.value N.Cases N.Controls",
+        "{chr} {bp} {id} {oa} {ea} 0.3 {total} {beta} {se} 77 {ln_p} {cases} {controls}",
+    ),
+    (
+        "mtCOJO",
+        "SNP A1 A2 freq b se p N bC bC_se bC_pval",
+        "{id} {ea} {oa} 0.3 1 1 0.3173 {n} {beta} {se} {p}",
+    ),
+    (
+        "Genomic SEM",
+        "SNP CHR BP MAF A1 A2 lhs op rhs est SE Z_Estimate Pval_Estimate chisq chisq_df N",
+        "{id} {chr} {bp} 0.3 {ea} {oa} F1 ~ SNP {beta} {se} {z} {p} 77 9 {n}",
+    ),
+    (
+        "Genomic SEM",
+        "SNP CHR BP MAF A1 A2 est se se_c Z_Estimate Pval_Estimate Q N",
+        "{id} {chr} {bp} 0.3 {ea} {oa} {beta} 7 {se} {z} {p} 77 {n}",
+    ),
+    (
+        "SNPTEST",
+        "rsid chromosome position alleleA alleleB all_total frequentist_add_beta_1:add/y=1 "
+        "frequentist_add_se_1 frequentist_add_wald_pvalue_1",
+        "{id} {chr} {bp} {oa} {ea} {n} {beta} {se} {p}",
+    ),
+    (
+        "LDAK",
+        "Chromosome Predictor Basepair A1 A2 Score_Stat Score_P Approx_Log_OR Approx_SE n",
+        "{chr} {id} {bp} {ea} {oa} {z} {p} {beta} {se} {n}",
+    ),
+    (
+        "rvtests or RAREMETALWORKER",
+        "##ProgramName=RareMetalWorker\n#CHROM POS REF ALT N_INFORMATIVE FOUNDER_AF ALL_AF "
+        "HWE_PVALUE N_REF N_HET N_ALT U_STAT SQRT_V_STAT ALT_EFFSIZE PVALUE",
+        "{chr} {bp} {oa} {ea} {n} 0.3 0.3 0.5 7 7 7 77 3 {beta} {p}",
+    ),
+    (
+        "rvtests or RAREMETALWORKER",
+        "CHROM POS REF ALT N_INFORMATIVE AF N_REF U_STAT SQRT_V_STAT ALT_EFFSIZE PVALUE",
+        "{chr} {bp} {oa} {ea} {n} 0.3:0.2:0.4 7:3:4 77 3 {beta} {p}",
+    ),
+    (
+        "rvtests or RAREMETALWORKER",
+        "CHROM POS REF ALT N_INFORMATIVE AF U V STAT DIRECTION EFFECT SE PVALUE",
+        "{chr} {bp} {oa} {ea} {n} 0.3 77 3 {chisq} + {beta} {se} {p}",
+    ),
+    (
+        "RAREMETAL",
+        "#CHROM POS REF ALT N POOLED_ALT_AF DIRECTION_BY_STUDY EFFECT_SIZE EFFECT_SIZE_SD PVALUE",
+        "{chr} {bp} {oa} {ea} {n} 0.3 +- {beta} {se} 0",
+    ),
+    (
+        "GSCAN",
+        "CHROM POS RSID REF ALT AF STAT PVALUE BETA SE N EFFECTIVE_N Number_of_Studies ANNO",
+        "{chr} {bp} {id} {oa} {ea} 0.3 {chisq} {p} {beta} {se} {total} {n} 7 Intergenic",
+    ),
+    (
+        "EPACTS",
+        "#CHROM BEG END MARKER_ID NS AC CALLRATE MAF STAT PVALUE BETA SEBETA R2",
+        "{chr} {bp} {bp} {chr}:{bp}_{oa}/{ea}_Intron:ABC {n} 7 1 0.3 {z} {p} {beta} {se} 0.1",
+    ),
+    (
+        "EPACTS",
+        "#CHROM BEGIN END MARKER_ID NS AC PVALUE SCORE NS.CASE NS.CTRL",
+        "{chr} {bp} {bp} {chr}:{bp}_{oa}/{ea} {total} 7 {p} {z} {cases} {controls}",
+    ),
+    (
+        "GLGC",
+        "rsID CHROM POS_b37 REF ALT N pvalue_neg_log10 pvalue METAL_Effect METAL_StdErr "
+        "METAL_Pvalue",
+        "{id} {chr} {bp} {oa} {ea} {n} 1 0.1 {beta} {se} {p}",
+    ),
+    (
+        "deCODE",
+        "Chrom Pos Name rsids effectAllele otherAllele Beta Pval minus_log10_pval SE N ImpMAF",
+        "chr{chr} {bp} chr{chr}:{bp}:{ea}:{oa} {id},rs0 {ea} {oa} {beta} {p} {lp} {se} {n} 0.3",
+    ),
+    (
+        "ENIGMA",
+        "SNP A1 A2 FREQ1 BETA1 SE P N MARKER CHR BP",
+        "{id} {ea} {oa} 0.3 {beta} {se} {p} {n} {chr}:{bp} {chr} {bp}",
+    ),
+    (
+        "MAGIC",
+        "Snp effect_allele other_allele MainEffects MainSE MainP BMIadjMainEffects BMIadjMainSE N",
+        "{id} {ea} {oa} {beta} {se} {p} 1 1 {n}",
+    ),
+    (
+        "Oxford BIG40",
+        "chr rsid pos a1 a2 beta se pval(-log10) N",
+        "0{chr} {id} {bp} {oa} {ea} {beta} {se} {lp} {n}",
+    ),
+    *(
+        (
+            f"TwoSampleMR ({side})",
+            "SNP chr.@ pos.@ effect_allele.@ other_allele.@ beta.@ se.@ pval.@ samplesize.@ "
+            "ncase.@ ncontrol.@ id.@".replace("@", side),
+            "{id} {chr} {bp} {ea} {oa} {beta} {se} {p} {total} {cases} {controls} study",
+        )
+        for side in ("exposure", "outcome")
+    ),
+    (
+        "generic",  # The Million Veteran Program.
+        "SNP_ID chrom pos ref alt ea af num_samples beta sebeta pval r2 q_pval",
+        "{id} {chr} {bp} {ea} {oa} {ea} 0.3 {n} {beta} {se} {p} 0.9 0.5",
+    ),
+    (
+        "generic",  # dbGaP.
+        "ID SNP_ID P-value Chr_ID Chr_Position Allele1 Allele2 Effect SE Coded_Allele Sample_size",
+        "7 {id} {p} {chr} {bp} {oa} {ea} {beta} {se} {ea} {n}",
+    ),
+    (
+        "generic",  # GWAMA, whose OR_se is not that of ln OR.
+        "rs_number reference_allele other_allele eaf OR OR_se OR_95L OR_95U z p-value n_samples",
+        "{id} {ea} {oa} -9 {odds} 7 {low_odds} {high_odds} {z} {p} {n}",
+    ),
+    (
+        "generic",  # As MiXeR's authors prepare them.
+        "SNP CHR BP A1 A2 N CaseN ControlN OR ORL95 ORU95",
+        "{id} {chr} {bp} {ea} {oa} {total} {cases} {controls} {odds} {low_odds} {high_odds}",
+    ),
     ("generic", "SNP A1 A2 EA Z N", "{id} {oa} {ea} {ea} {z} {n}"),
     ("generic", "SNP EA NEA beta p N", "{id} {ea} {oa} {beta} {p} {n}"),
 ]
@@ -201,7 +344,10 @@ SITES = st.lists(
 
 def cells(number, z, se, n, bases):
     lp = float(-(log_ndtr(-abs(z)) + math.log(2)) / math.log(10))
+    low, high = ((z + side * 1.959964) * se for side in (-1, 1))
     return {
+        **{"low": low, "high": high, "low_odds": math.exp(low), "high_odds": math.exp(high)},
+        **{"ln_p": -lp * math.log(10), "unturned": -z},
         **{"id": f"rs{number}", "chr": number, "bp": 1000 * number, "ea": bases[0], "oa": bases[1]},
         **{"z": z, "chisq": z * z, "beta": z * se, "negated": -z * se, "odds": math.exp(z * se)},
         **{"se": se, "lp": lp, "p": f"{10 ** (-lp % 1):.12f}e{math.floor(-lp)}"},
@@ -241,6 +387,56 @@ def test_the_stat_of_ldak_is_a_chi_square(write):
     assert read_sumstats(write("Predictor A1 A2 Direction Stat n\nrs1 A G 1 4 9\n")).z == [
         pytest.approx(2)
     ]
+
+
+def test_plink_2s_adjusted_p_values_are_passed_over(write):
+    path = write("#CHROM ID A1 UNADJ GC BONF\n1 rs1 A 0.31731051 0.5 1\n")
+    assert read_sumstats(path).z == [pytest.approx(1)]
+
+
+def test_hail_places_variants_by_their_locus(write):
+    path = write('locus\talleles\tn\tbeta\tstandard_error\nchr2:300\t["G","A"]\t900\t-4\t2\n')
+    assert read_sumstats(path).table.select("CHR", "BP", "Z", "N").row(0) == ("2", 300, -2, 900)
+
+
+def test_mtag_gives_its_own_z_and_not_the_n_of_its_input(write):
+    path = write("SNP A1 A2 Z N mtag_beta mtag_se mtag_z mtag_pval\nrs1 A G 1 900 -4 2 -2 0.0455\n")
+    assert read_sumstats(path).table.select("Z", "N").row(0) == (-2, None)
+    assert read_sumstats(path, columns={"Z": "Z"}).table.select("Z", "N").row(0) == (1, 900)
+
+
+@pytest.mark.parametrize(
+    ("header", "other"),
+    [
+        ("bC bC_se bC_pval b se p", "b"),
+        (
+            "beta.exposure se.exposure pval.exposure beta.outcome se.outcome pval.outcome",
+            "beta.outcome",
+        ),
+    ],
+)
+def test_choosing_the_other_beta_brings_its_standard_error(write, header, other):
+    path = write(f"SNP {header}\nrs1 3 3 0.3173 -4 2 0.0455\n")
+    assert read_sumstats(path).z == [1]
+    assert read_sumstats(path, columns={"BETA": other}).z == [-2]
+
+
+@pytest.mark.parametrize(
+    ("column", "effect", "alleles"),
+    [("OR", 1.2, ("G", "A")), ("OR", 0.8, ("A", "G")), ("BETA", -0.2, ("A", "G"))],
+)
+def test_only_a_harmful_effect_can_be_the_risk_alleles(write, column, effect, alleles):
+    path = write(f"SNP A1 A2 Risk_allele {column} SE\nrs1 A G G {effect} 0.1\n")
+    assert read_sumstats(path).table.select("A1", "A2").row(0) == alleles
+
+
+def test_mr_megas_test_of_several_degrees_of_freedom_gives_no_z(write):
+    path = write(
+        "MarkerName EA NEA beta_0 se_0 beta_1 se_1 chisq_association P-value_association\n"
+        "rs1 A G 1 1 1 1 2 0.3679\n"
+    )
+    with pytest.raises(InputError, match="found no z"):
+        read_sumstats(path)
 
 
 def test_several_regenie_traits_need_a_choice(write):
