@@ -1,6 +1,5 @@
 /* Byte scanning for fields.pyx. Every x86-64 has SSE2; other processors take the plain loops. */
-#include <stdint.h>
-#include <string.h>
+#include "vector.h"
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
@@ -25,6 +24,45 @@ static inline uint64_t find_breaks(const uint8_t *at, uint8_t one, uint8_t other
         bits |= (uint64_t)((at[place] == '\n') | (at[place] == one) | (at[place] == other)) << place;
 #endif
     return bits;
+}
+
+/* Lists where fields end, from `start` until at least `wanted` are found or the text runs out, and
+   returns how many. If `spaced`, it lists both ends of each run of bytes that are not breaks.
+   `edges` needs room for 80 more. */
+DISPATCH static int list_edges(const uint8_t *text, int32_t start, int32_t size, uint8_t separator,
+                               int spaced, int32_t *edges, int wanted) {
+    int count = 0;
+    uint8_t last[64];
+    for (uint64_t before = 1; count < wanted && start < size; start += 64) {
+        const uint8_t *at = text + start;
+        if (size - start < 64) at = memcpy(memset(last, spaced ? ' ' : 0, 64), at, size - start);
+        uint64_t breaks = find_breaks(at, separator, spaced ? '\t' : separator);
+        uint64_t bits = spaced ? breaks ^ (breaks << 1 | before) : breaks;
+        before = breaks >> 63;
+        int32_t *edge = edges + count;
+        count += __builtin_popcountll(bits);
+        /* In rounds, with waste past the last: the end of a plain loop cannot be predicted. */
+        for (; bits; edge += 10)
+            for (int place = 0; place < 10; place++, bits &= bits - 1)
+                ((volatile int32_t *)edge)[place] = start + __builtin_ctzll(bits | 1ULL << 63);
+    }
+    return count;
+}
+
+/* Counts line feeds, and sets `odd` if there is a NUL or a carriage return. */
+DISPATCH static int64_t count_lines(const uint8_t *text, int64_t size, uint8_t *odd) {
+    int64_t lines = 0;
+    uint8_t marks = 0;
+    for (; size > 0; text += 224, size -= 224) {
+        uint8_t found = 0; /* A narrow counter lets the compiler use whole vectors. */
+        for (int place = 0; place < (size < 224 ? size : 224); place++) {
+            found += text[place] == '\n';
+            marks |= -(text[place] == 0) | -(text[place] == '\r');
+        }
+        lines += found;
+    }
+    *odd = marks;
+    return lines;
 }
 
 /* Reads 1 to 16 bytes of digits, with at most one point, from the 16 bytes before `end`.

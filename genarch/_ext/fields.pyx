@@ -1,12 +1,15 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 # cython: initializedcheck=False
-"""Splitting tidy ASCII text into fields, and reading them a column at a time.
+"""Splitting tidy ASCII text into fields, and reading them into columns.
 
 Most of a parser's time goes on wrong guesses at where a field ends. So the ends are found first,
-64 bytes at a time, and short numbers are read with no loop over their digits.
+64 bytes at a time, and short numbers are read with no loop over their digits. The text is taken
+in tiles that stay in the processor's cache while each column is read from them.
 """
 
 cimport cython
+from cpython.object cimport PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.float cimport LDBL_EPSILON
 from libc.math cimport NAN, powl
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
@@ -17,8 +20,8 @@ import numpy as np
 
 cdef extern from "fields.h" nogil:
     ctypedef unsigned long long uint128_t "unsigned __int128"
-    int lowest_bit "__builtin_ctzll"(uint64_t)
-    uint64_t find_breaks(const uint8_t *at, uint8_t one, uint8_t other)
+    int list_edges(const uint8_t *text, int start, int size, uint8_t, bint, int32_t *, int wanted)
+    int64_t count_lines(const uint8_t *text, int64_t size, uint8_t *odd)
     int read_short_number(const uint8_t *end, int size, int64_t *number)
 
 ctypedef const uint8_t *Cursor
@@ -27,10 +30,11 @@ cdef enum:
     MAX_DIGITS = 19  # These fit in 64 bits.
     MAX_EXPONENT = 280  # With the digits, this stays clear of underflow and overflow.
     EXACT_EXPONENT = 22  # Powers of ten up to this are exact in a double.
-    INLINE = 12  # Arrow keeps strings up to this length inside their views.
+    IN_VIEW = 12  # Arrow keeps strings up to this length inside their views.
     SLOT_BITS = 15
     MAX_LABELS = 1 << (SLOT_BITS - 1)
     MAX_PROBES = 64
+    TILE_FIELDS = 2048
 
 cdef struct Span:
     Cursor start
@@ -49,19 +53,12 @@ for _place in range(17):
     memset(&FIRST_BYTES[_place], 255, _place)
 
 
-def count_lines(const uint8_t[::1] text):
-    """Count line feeds, many times faster than `bytes.count`."""
-    cdef Py_ssize_t total = 0, start = 0, place, size = text.shape[0]
-    cdef uint8_t found  # A narrow counter lets the compiler use whole vectors.
-    while start + 128 <= size:
-        found = 0
-        for place in range(128):
-            found += text[start + place] == c'\n'
-        total += found
-        start += 128
-    for place in range(start, size):
-        total += text[place] == c'\n'
-    return total
+def survey(const uint8_t[::1] text):
+    """Count line feeds, and tell whether there is any NUL or carriage return, in one quick pass."""
+    cdef uint8_t odd
+    with nogil:
+        lines = count_lines(&text[0], text.shape[0], &odd)
+    return lines, odd != 0
 
 
 def first_rows(const int32_t[::1] codes):
@@ -131,40 +128,66 @@ cdef inline bint is_padding(uint8_t byte) noexcept nogil:
 
 
 @cython.final
-cdef class Fields:
-    """The fields of a block of text. Make one with `split`."""
+cdef class Tile:
+    """A few lines of a text at a time, with the ends of their fields."""
 
-    cdef readonly Py_ssize_t rows
     cdef const uint8_t[::1] text
     cdef const uint64_t[::1] missing
     cdef int32_t[::1] edges  # The break before each field; if `spaced`, its start and its end.
-    cdef Py_ssize_t width
+    cdef Py_ssize_t width, first_row, rows, end
+    cdef uint8_t separator
     cdef bint spaced
 
-    cdef bint find_edges(self, uint8_t separator) noexcept nogil:
-        """Return whether there are as many fields as there should be."""
-        cdef Py_ssize_t start, size = self.text.shape[0], count = not self.spaced
-        cdef Py_ssize_t expected = count + (self.rows * self.width << self.spaced)
-        cdef uint64_t bits, breaks, before = 1
-        cdef uint8_t[64] last
-        cdef Cursor at
-        cdef int32_t *edges = &self.edges[0]
-        edges[0] = -1
-        for start in range(0, size, 64):
-            at = &self.text[start]
-            if size - start < 64:
-                memset(last, c' ' if self.spaced else 0, 64)
-                at = <Cursor>memcpy(last, at, size - start)
-            bits = breaks = find_breaks(at, separator, c'\t' if self.spaced else separator)
-            if self.spaced:
-                bits, before = breaks ^ (breaks << 1 | before), breaks >> 63
-            while bits:
-                edges[count] = start + lowest_bit(bits)
-                count += 1
-                bits &= bits - 1
-            if count > expected:
+    cdef bint advance(self, Py_ssize_t rows) noexcept nogil:
+        """Move on to the next rows, and return whether they are tidy."""
+        cdef Py_ssize_t start = self.end
+        self.first_row += self.rows
+        self.rows = rows
+        return self.find_edges() and self.find_line_ends() and self.is_plain(start)
+
+    cdef bint find_edges(self) noexcept nogil:
+        """Return whether the rest of the text has enough fields."""
+        cdef int wanted = self.rows * self.width << self.spaced
+        self.edges[0] = self.end - 1
+        return wanted <= list_edges(
+            &self.text[0], self.end, self.text.shape[0], self.separator, self.spaced,
+            &self.edges[not self.spaced], wanted,
+        )
+
+    cdef bint find_line_ends(self) noexcept nogil:
+        """Return whether each row ends a line, and none is a comment."""
+        cdef Py_ssize_t row
+        cdef Span field
+        cdef Cursor at = NULL
+        for row in range(self.rows):
+            field = self.raw(row, self.width - 1)
+            at = field.start + field.size
+            while self.spaced and (at[0] == c' ' or at[0] == c'\t'):
+                at += 1
+            if at[0] != c'\n' or self.raw(row, 0).start[0] == c'#':
                 return False
-        return count == expected
+        self.end = at + 1 - &self.text[0]
+        return True
+
+    cdef bint is_plain(self, Py_ssize_t start) noexcept nogil:
+        """Tell whether the rows are ASCII, and no quote spans two fields."""
+        cdef Py_ssize_t row, column, place, size = self.end - start
+        cdef Cursor at = &self.text[start]
+        cdef uint8_t bits = 0
+        cdef Span field
+        for place in range(size):
+            bits |= at[place]
+        if memchr(at, c'"', size):
+            for row in range(self.rows):
+                for column in range(self.width):
+                    field = self.raw(row, column)
+                    at = <Cursor>memchr(field.start, c'"', field.size)
+                    if at and not (
+                        at == field.start
+                        and <Cursor>memchr(at + 1, c'"', field.size - 1) == at + field.size - 1
+                    ):
+                        return False
+        return bits < 128
 
     cdef inline Span raw(self, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
         cdef const int32_t *edge = &self.edges[(row * self.width + column) << self.spaced]
@@ -179,30 +202,6 @@ cdef class Fields:
         while field.size and is_padding(field.start[field.size - 1]):
             field.size -= 1
         return field
-
-    cdef bint is_tidy(self) noexcept nogil:
-        """Tell whether each row is one line, none is a comment, and no quote spans two fields."""
-        cdef Py_ssize_t row, column
-        cdef Span field
-        cdef Cursor at
-        for row in range(self.rows):
-            field = self.raw(row, self.width - 1)
-            at = field.start + field.size
-            while self.spaced and (at[0] == c' ' or at[0] == c'\t'):
-                at += 1
-            if at[0] != c'\n' or self.raw(row, 0).start[0] == c'#':
-                return False
-        if memchr(&self.text[0], c'"', self.text.shape[0]):
-            for row in range(self.rows):
-                for column in range(self.width):
-                    field = self.raw(row, column)
-                    at = <Cursor>memchr(field.start, c'"', field.size)
-                    if at and not (
-                        at == field.start
-                        and <Cursor>memchr(at + 1, c'"', field.size - 1) == at + field.size - 1
-                    ):
-                        return False
-        return True
 
     cdef inline uint128_t head(self, Span field) noexcept nogil:
         """Return a field's first 16 bytes, or all of them followed by zeros."""
@@ -233,134 +232,180 @@ cdef class Fields:
         value[0] = NAN
         return self.is_missing(field)
 
-    cdef check(self, Py_ssize_t column):
-        if not 0 <= column < self.width:
-            raise IndexError(column)
 
-    def numbers(self, Py_ssize_t column):
-        """Return a column's values, NaN where missing.
+cdef class Column:
+    """One column's values, gathered a tile at a time."""
 
-        The result is None if a field is not a number, or is one too small for a double.
-        """
-        self.check(column)
-        result = np.empty(self.rows)
-        cdef double[::1] values = result
-        cdef Py_ssize_t row, step = self.width << self.spaced
-        cdef Cursor text = &self.text[0], start, end
-        cdef const int32_t *edge = &self.edges[column << self.spaced]
-        cdef int gap = not self.spaced, negative, decimals
+    cdef Py_ssize_t place
+    cdef bint suits
+
+    cdef bint read(self, Tile tile) noexcept nogil:
+        """Add the tile's rows, and return whether they suit the kind of column."""
+        return False
+
+
+cdef class Numbers(Column):
+    """Gives floats, NaN where missing. A number too small for a double does not suit it."""
+
+    cdef double[::1] values
+
+    def __init__(self, Py_ssize_t rows):
+        self.values = np.empty(rows)
+
+    cdef bint read(self, Tile tile) noexcept nogil:
+        cdef Py_ssize_t row, step = tile.width << tile.spaced
+        cdef Cursor text = &tile.text[0], start, end
+        cdef const int32_t *edge = &tile.edges[self.place << tile.spaced]
+        cdef double *values = &self.values[tile.first_row]
+        cdef int gap = not tile.spaced, negative, decimals
         cdef int64_t digits
-        with nogil:
-            for row in range(self.rows):
-                start, end = text + edge[0] + gap, text + edge[1]
-                edge += step
-                negative = start[0] == c'-'
-                start += negative
-                decimals = -1
-                if 0 < end - start <= 16 <= end - text:
-                    decimals = read_short_number(end, end - start, &digits)
-                if decimals >= 0:
-                    values[row] = digits / EXACT_POWERS[decimals] * SIGNS[negative]
-                elif not self.read_number(self.stripped(row, column), &values[row]):
-                    with gil:
-                        return None
-        return result
+        for row in range(tile.rows):
+            start, end = text + edge[0] + gap, text + edge[1]
+            edge += step
+            negative = start[0] == c'-'
+            start += negative
+            decimals = -1
+            if 0 < end - start <= 16 <= end - text:
+                decimals = read_short_number(end, end - start, &digits)
+            if decimals >= 0:
+                values[row] = digits / EXACT_POWERS[decimals] * SIGNS[negative]
+            elif not tile.read_number(tile.stripped(row, self.place), &values[row]):
+                return False
+        return True
 
-    def labels(self, Py_ssize_t column):
-        """Return a column's distinct fields and each row's place among them, or None if many."""
-        self.check(column)
-        result = np.empty(self.rows, np.uint32)
-        cdef uint32_t[::1] codes = result
-        cdef int32_t[::1] slots = np.zeros(1 << SLOT_BITS, np.int32)  # Codes, from 1.
-        cdef int32_t[::1] first_rows = np.empty(MAX_LABELS, np.int32)
-        cdef uint64_t[::1] words = np.empty(MAX_LABELS, np.uint64)
-        cdef Py_ssize_t row, count = 0, probe, code = 0
-        cdef uint64_t word, slot
-        cdef uint128_t head
-        cdef Span field, known
-        with nogil:
-            for row in range(self.rows):
-                field = self.stripped(row, column)
-                head = self.head(field)
-                word = <uint64_t>head
-                slot = word + 3 * <uint64_t>(head >> 64) + field.size
-                slot = (slot * 0x9E3779B97F4A7C15ULL) >> (64 - SLOT_BITS)
-                for probe in range(MAX_PROBES):
-                    slot = (slot + probe) % (1 << SLOT_BITS)
-                    if not slots[slot] and count < MAX_LABELS:
-                        first_rows[count], words[count] = row, word
-                        count += 1
-                        slots[slot] = count
-                    code = slots[slot] - 1
-                    if code < 0 or words[code] != word:
-                        continue
-                    if field.size < 8:
-                        break
-                    known = self.stripped(first_rows[code], column)
-                    if known.size == field.size and not memcmp(
-                        known.start, field.start, field.size
-                    ):
-                        break
-                else:
-                    with gil:
-                        return None
-                codes[row] = code
-        names = []
-        for code in range(count):
-            field = self.stripped(first_rows[code], column)
-            names.append(field.start[: field.size].decode("ascii"))
-        return names, result
+    def result(self):
+        return self.values.base
 
-    def texts(self, Py_ssize_t column):
-        """Return a column as the three buffers of an Arrow string_view array."""
-        self.check(column)
-        cdef Py_ssize_t row, used = 0
+
+cdef class Labels(Column):
+    """Gives the distinct fields and each row's place among them. Many thousands do not suit it."""
+
+    cdef uint32_t[::1] codes
+    cdef int32_t[::1] slots  # Codes, from 1.
+    cdef int32_t[256] letters  # The same for fields of one byte, as most alleles are.
+    cdef Span[MAX_LABELS] fields
+    cdef uint64_t[MAX_LABELS] words
+    cdef Py_ssize_t count
+
+    def __init__(self, Py_ssize_t rows):
+        self.codes = np.empty(rows, np.uint32)
+        self.slots = np.zeros(1 << SLOT_BITS, np.int32)
+
+    cdef bint read(self, Tile tile) noexcept nogil:
+        cdef uint32_t *codes = &self.codes[tile.first_row]
+        cdef Py_ssize_t row
+        cdef int32_t code
+        cdef Span field
+        for row in range(tile.rows):
+            field = tile.raw(row, self.place)
+            code = self.letters[field.start[0]] if field.size == 1 else 0
+            if not code:
+                code = self.find(tile, tile.stripped(row, self.place))
+                if not code:
+                    return False
+                if field.size == 1:
+                    self.letters[field.start[0]] = code
+            codes[row] = code - 1
+        return True
+
+    @cython.final
+    cdef inline int32_t find(self, Tile tile, Span field) noexcept nogil:
+        """Return a field's code, from 1, or 0 if it is new and there is no room."""
+        cdef uint128_t head = tile.head(field)
+        cdef uint64_t word = <uint64_t>head, slot = word + 3 * <uint64_t>(head >> 64) + field.size
+        cdef Py_ssize_t probe, code
+        cdef Span known
+        slot = (slot * 0x9E3779B97F4A7C15ULL) >> (64 - SLOT_BITS)
+        for probe in range(MAX_PROBES):
+            slot = (slot + probe) % (1 << SLOT_BITS)
+            if not self.slots[slot] and self.count < MAX_LABELS:
+                self.fields[self.count], self.words[self.count] = field, word
+                self.count += 1
+                self.slots[slot] = self.count
+            code = self.slots[slot] - 1
+            if code < 0 or self.words[code] != word:
+                continue
+            known = self.fields[code]
+            if field.size < 8 or (
+                known.size == field.size and not memcmp(known.start, field.start, field.size)
+            ):
+                return code + 1
+        return 0
+
+    def result(self):
+        cdef Span field
+        names = [field.start[: field.size].decode("ascii") for field in self.fields[: self.count]]
+        return names, self.codes.base
+
+
+cdef class Texts(Column):
+    """Gives the length and the three buffers of an Arrow string_view array."""
+
+    cdef uint8_t[::1] present, views, heap
+    cdef Py_ssize_t used
+
+    def __init__(self, Py_ssize_t rows):
+        self.present = np.full(rows // 8 + 1, 255, np.uint8)
+        self.views, self.heap = np.empty(16 * rows, np.uint8), np.empty(0, np.uint8)
+
+    cdef bint read(self, Tile tile) noexcept nogil:
+        cdef Py_ssize_t row
         cdef Span field
         cdef uint128_t head, view
-        with nogil:
-            for row in range(self.rows):
-                field = self.raw(row, column)
-                used += field.size * (field.size > INLINE)
-        buffers = (
-            np.full(self.rows // 8 + 1, 255, np.uint8),
-            np.empty(16 * self.rows, np.uint8),
-            np.empty(used, np.uint8),
-        )
-        cdef uint8_t[::1] present = buffers[0], views = buffers[1], heap = buffers[2]
-        used = 0
-        with nogil:
-            for row in range(self.rows):
-                field = self.stripped(row, column)
-                head = self.head(field)
-                if field.size > INLINE:
-                    head = <uint32_t>head | <uint128_t>used << 64
-                    memcpy(&heap[used], field.start, field.size)
-                    used += field.size
-                elif self.is_missing(field):
-                    present[row >> 3] &= ~(1 << (row & 7))
-                view = head << 32 | <uint32_t>field.size
-                memcpy(&views[16 * row], &view, 16)
-        return buffers
+        cdef uint8_t *views = &self.views[0]
+        for row in range(tile.first_row, tile.first_row + tile.rows):
+            field = tile.stripped(row - tile.first_row, self.place)
+            head = tile.head(field)
+            if field.size > IN_VIEW:
+                if not self.used:
+                    with gil:
+                        self.heap = np.empty(tile.text.shape[0], np.uint8)
+                head = <uint32_t>head | <uint128_t>self.used << 64
+                memcpy(&self.heap[self.used], field.start, field.size)
+                self.used += field.size
+            elif tile.is_missing(field):
+                self.present[row >> 3] &= ~(1 << (row & 7))
+            view = head << 32 | <uint32_t>field.size
+            memcpy(views + 16 * row, &view, 16)
+        return True
+
+    def result(self):
+        heap = self.heap.base[: self.used].copy()
+        return len(self.views) // 16, self.present.base, self.views.base, heap
 
 
-def split(text, str separator, Py_ssize_t width, missing):
-    """Return the `Fields` of whole lines of text with no NUL, or None if the text is not tidy.
+def split(const uint8_t[::1] text, str separator, Py_ssize_t width, missing, columns):
+    """Read columns from whole lines of text with no NUL, or return None if the text is not tidy.
 
     Tidy text is ASCII, with `width` fields on every line, no comment, and quotes only around a
     field. A space as `separator` stands for any run of spaces and tabs. Fields are stripped of
     spaces and quotes, and `missing` lists the words, of up to seven bytes, that mean no value.
+
+    `columns` are pairs of a place and a kind of `Column`. Each gives what its kind does, or None
+    if its fields do not suit the kind.
     """
-    cdef Fields fields = Fields()
-    cdef uint8_t byte = ord(separator)
-    cdef bint tidy
-    fields.rows = count_lines(text)
-    if not (text.endswith(b"\n") and text.isascii()):
+    cdef Py_ssize_t rows = survey(text)[0], size = text.shape[0], index, count = len(columns)
+    if not (0 < rows * width <= size < 2**30 and text[size - 1] == c'\n'):
         return None
-    if not 0 < fields.rows * width <= len(text) < 2**30:
-        return None
-    fields.text, fields.width, fields.spaced = text, width, separator == " "
-    fields.missing = np.array([word.encode() for word in missing], "S8").view(np.uint64)
-    fields.edges = np.empty((fields.rows * width << fields.spaced) + 65, np.int32)
+    cdef Py_ssize_t step = 1 + TILE_FIELDS // width
+    cdef Tile tile = Tile()
+    tile.text, tile.width = text, width
+    tile.separator, tile.spaced = ord(separator), separator == " "
+    tile.missing = np.array([word.encode() for word in missing], "S8").view(np.uint64)
+    tile.edges = np.empty(2 * step * width + 81, np.int32)
+    cdef Column column
+    cdef list readers = [kind(rows) for _, kind in columns]
+    for column, (place, _) in zip(readers, columns):
+        if not 0 <= place < width:
+            raise IndexError(place)
+        column.place, column.suits = place, True
+    cdef PyObject **each = PySequence_Fast_ITEMS(readers)
+    cdef bint tidy = True
     with nogil:
-        tidy = fields.find_edges(byte) and fields.is_tidy()
-    return fields if tidy else None
+        while tidy and tile.first_row + tile.rows < rows:
+            tidy = tile.advance(min(step, rows - tile.first_row - tile.rows))
+            for index in range(count if tidy else 0):
+                if (<Column>each[index]).suits:
+                    (<Column>each[index]).suits = (<Column>each[index]).read(tile)
+    # As many rows as line feeds, each ending in one: so no row holds another.
+    return [column.result() if column.suits else None for column in readers] if tidy else None

@@ -5,15 +5,15 @@ import polars as pl
 
 from genarch._types import Bools
 from genarch.errors import InputError
-from genarch.io._values import codes, to_array
+from genarch.io._values import codes, pieces, to_array
 from genarch.io.filters import Sieve
 
 
 def drop_repeats(sieve: Sieve, rows: pl.DataFrame, name: str) -> None:
     """Keep one row for each variant: that with the largest N, or else the first."""
-    suspects = pl.Series(_suspects(rows) & sieve.kept)
-    if not suspects.any():
+    if not (marked := _suspects(rows) & sieve.kept).any():
         return
+    suspects = pl.Series(marked)
     groups = (
         rows.filter(suspects)
         .select("N", size=pl.col("Z").abs(), key=_identity(), index=suspects.arg_true())
@@ -29,26 +29,35 @@ def drop_repeats(sieve: Sieve, rows: pl.DataFrame, name: str) -> None:
             "held several traits or tests. Keep the rows of one."
         )
     for same, reason in ((True, "a repeated row"), (False, "a repeated variant with another z")):
-        marked = np.zeros(len(rows), bool)
-        marked[groups.filter(pl.col("same") == same)["index"].to_numpy()] = True
-        sieve.drop(reason, marked)
+        sieve.drop(reason, groups.filter(pl.col("same") == same)["index"].to_numpy())
 
 
 def _suspects(rows: pl.DataFrame) -> Bools:
     """Mark all the repeated variants, and few others."""
-    if not rows["BP"].has_nulls():
-        # In a sorted file, which most are, repeats are neighbours.
-        chromosome, position = codes(rows["CHR"]), to_array(rows["BP"])
-        same_run = chromosome[1:] == chromosome[:-1]
-        runs = np.append(chromosome[0], chromosome[1:][~same_run])
-        falls = same_run & (position[1:] < position[:-1])
-        if not falls.any() and len(np.unique(runs)) == len(runs):
-            tied: Bools = position[1:] == position[:-1]
-            return np.pad(tied, (0, 1)) | np.pad(tied, (1, 0))
+    if not rows["BP"].has_nulls() and (tied := _ties_if_sorted(rows)) is not None:
+        return tied
     keys = pl.concat(part.select(_identity()) for part in rows.iter_slices(250_000)).to_series()
     ordered = np.sort(keys.drop_nulls().to_numpy())
     repeated = pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
     return keys.is_in(repeated.implode()).fill_null(False).to_numpy()
+
+
+def _ties_if_sorted(rows: pl.DataFrame) -> Bools | None:
+    """Mark neighbours at one position, if each chromosome is one stretch of rising positions."""
+    tied, seen = np.zeros(len(rows), bool), [codes(rows["CHR"][:1])]
+    for start, piece in pieces(rows.select("CHR", "BP")):
+        before = max(start - 1, 0)
+        piece = rows[before : start + len(piece), piece.columns]
+        chromosomes, positions = codes(piece["CHR"]), to_array(piece["BP"])
+        changes = np.flatnonzero(chromosomes[1:] != chromosomes[:-1])
+        stalls = np.flatnonzero(positions[1:] <= positions[:-1])
+        stalls = stalls[chromosomes[stalls] == chromosomes[stalls + 1]]
+        if (positions[stalls] != positions[stalls + 1]).any():
+            return None
+        tied[before + stalls] = tied[before + stalls + 1] = True
+        seen.append(chromosomes[changes + 1])
+    stretches = np.concatenate(seen)
+    return tied if len(np.unique(stretches)) == len(stretches) else None
 
 
 def _identity() -> pl.Expr:

@@ -9,19 +9,19 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from genarch._ext.fields import Fields, split
+from genarch._ext.fields import Column, Labels, Numbers, Texts, split
 from genarch._parallel import thread_map
 from genarch._types import PathLike
 from genarch.errors import InputError
 from genarch.io._text import Block, read_blocks
-from genarch.io._values import LINE, MISSING, clean_text
+from genarch.io._values import CHUNK_ROWS, LINE, MISSING, clean_text, to_series
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,10 +32,10 @@ Value = TypeVar("Value")
 
 MAX_COLUMNS = 10_000
 MAX_TITLE_LINES = 200
-CHUNK_ROWS = 250_000
 _PREAMBLE_LINES = 100_000
 _SAMPLE_BYTES = 1 << 20
 _TOP_BYTES = 1 << 16
+_KINDS: dict[object, type[Column]] = {pl.Float64: Numbers, pl.Categorical: Labels}
 # A heading that a spreadsheet wraps over several lines.
 _WRAPPED_CELL = re.compile(rb'(?m)(?:^|(?<=[,;\t]))"[^",;\t\n]+(?:\n[^",;\t\n]+)+"(?=[,;\t\n])')
 _BLANK = re.compile(r'[\s,;|"]*$')
@@ -119,8 +119,9 @@ class TextTable(Table):
         unnamed: Sequence[Sequence[str]] = (),
     ) -> None:
         self.name = str(path)
-        self._blocks = read_blocks(path)
-        head = next(self._blocks).data
+        self._spent: list[Block] = []
+        self._blocks = read_blocks(path, self._spent)
+        head = bytes(next(self._blocks).data)
         if b'"' in (top := head[:_TOP_BYTES]):
             head = _WRAPPED_CELL.sub(_unwrap, top) + head[len(top) :]
         lines = _first_lines(head)
@@ -149,7 +150,7 @@ class TextTable(Table):
             start += 1
         *preamble, body = head.split(b"\n", start)
         self.preamble = [line.decode(errors="replace") for line in preamble]
-        self._first = Block(start + 1, body)
+        self._first = Block(start + 1, bytearray(body))
         below = [line for number, line in rows.items() if number >= start]
         self.columns = _distinct(self._fit_header(names, below))
 
@@ -185,22 +186,37 @@ class TextTable(Table):
         types: Types,
         threads: int | None = None,
     ) -> Iterator[Value]:
-        blocks = chain([self._first], self._blocks)
-        return thread_map(lambda b: function(self._parse(b, columns, types)), blocks, threads)
+        def convert(block: Block) -> Value:
+            frame = self._parse(block, columns, types)
+            if block is not self._first:  # That one also holds the sample.
+                self._spent.append(block)
+            return function(frame)
+
+        return thread_map(convert, chain([self._first], self._blocks), threads)
 
     def _parse(self, block: Block, columns: Collection[str], types: Types) -> pl.DataFrame:
-        data = block.data or b"\n"
-        if fields := split(data, self._separator, len(self.columns), MISSING):
-            places = {name: place for place, name in enumerate(self.columns)}
-            frame = pl.DataFrame(
-                {name: _read_column(fields, places[name], types.get(name)) for name in columns}
-            )
-        else:
-            frame = clean_text(self._read_untidy(data, block.first_line, columns))
+        data = block.data or bytearray(b"\n")
+        frame = self._read_tidy(
+            data, {name: _KINDS.get(types.get(name), Texts) for name in columns}
+        )
+        if frame is None:
+            frame = clean_text(self._read_untidy(bytes(data), block.first_line, columns))
         frame = frame.with_row_index(LINE, block.first_line)
         if all(frame[name].has_nulls() for name in columns):
             return frame.filter(pl.any_horizontal(pl.selectors.by_name(columns).is_not_null()))
         return frame
+
+    def _read_tidy(self, data: bytearray, kinds: Mapping[str, type[Column]]) -> pl.DataFrame | None:
+        """Parse a block as programs write them. A column that does not suit its kind is text."""
+        places = {name: place for place, name in enumerate(self.columns)}
+        wanted = [(places[name], kind) for name, kind in kinds.items()]
+        found = split(data, self._separator, len(self.columns), MISSING, wanted)
+        if found is None:
+            return None
+        parts = dict(zip(kinds, found, strict=True))
+        if unsuited := {name: Texts for name, part in parts.items() if part is None}:
+            return self._read_tidy(data, {**kinds, **unsuited})
+        return pl.DataFrame({name: _to_series(kinds[name], part) for name, part in parts.items()})
 
     def _read_untidy(self, data: bytes, first_line: int, columns: Collection[str]) -> pl.DataFrame:
         """Parse any block, as text, or say which line is ragged."""
@@ -259,16 +275,15 @@ def open_table(source: Source, is_known: Callable[[str], bool]) -> Table:
     return TextTable(path, is_known)
 
 
-def _read_column(fields: Fields, place: int, hint: type[pl.DataType] | None) -> pl.Series:
-    """Return a column of the type hinted at, or else as text."""
-    if hint == pl.Float64 and (values := fields.numbers(place)) is not None:
-        return pl.Series(values, nan_to_null=True)
-    if hint == pl.Categorical and (found := fields.labels(place)):
-        labels, codes = found
+def _to_series(kind: type[Column], part: Any) -> pl.Series:
+    if kind is Numbers:
+        return to_series(part)
+    if kind is Labels:
+        labels, codes = part
         known = [None if label in MISSING else label for label in labels]
         return pl.Series(known, dtype=pl.Categorical)[pl.Series(codes)]
-    buffers = list(map(pa.py_buffer, fields.texts(place)))
-    return pl.Series(pa.Array.from_buffers(pa.string_view(), fields.rows, buffers))
+    rows, *buffers = part
+    return pl.Series(pa.Array.from_buffers(pa.string_view(), rows, [*map(pa.py_buffer, buffers)]))
 
 
 def _unwrap(cell: re.Match[bytes]) -> bytes:

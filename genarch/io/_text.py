@@ -15,12 +15,13 @@ import polars as pl
 import pyarrow as pa
 from isal import igzip, isal_zlib
 
-from genarch._ext.fields import count_lines
+from genarch._ext.fields import survey
 from genarch._types import PathLike
 from genarch.errors import InputError
 
 BLOCK_BYTES = 8 << 20
 MAX_LINE_BYTES = 1 << 20
+_ROOM_TO_END_LINE = 1 << 12  # With this to spare, a block is not copied to finish its last line.
 _BGZF_END = bytes.fromhex("1b0003000000000000000000")
 
 
@@ -28,17 +29,17 @@ class Block(NamedTuple):
     """Whole lines, each ending in a line feed, with the number of the first."""
 
     first_line: int
-    data: bytes
+    data: bytearray
 
 
-def read_blocks(path: PathLike) -> Iterator[Block]:
-    """Yield a file's text in one pass, so that a pipe serves as well as a file."""
-    first_line = 1
+def read_blocks(path: PathLike, spent: list[Block] | None = None) -> Iterator[Block]:
+    """Yield a file's text in one pass, so that a pipe serves as well as a file.
+
+    Blocks that the caller adds to `spent` are written over, which is quicker than new memory.
+    """
     try:
         with Path(path).open("rb") as raw:
-            for data in _whole_lines(_decompress(raw), path):
-                yield Block(first_line, data)
-                first_line += count_lines(data)
+            yield from _whole_lines(_decompress(raw), path, spent)
     except (EOFError, OSError, lzma.LZMAError, isal_zlib.error) as error:  # type: ignore[misc]
         if isinstance(error, OSError) and error.errno:
             raise InputError(f"{path}: {error.strerror}. Check the path.") from error
@@ -46,8 +47,6 @@ def read_blocks(path: PathLike) -> Iterator[Block]:
             f"{path}: the compressed data is truncated or damaged ({error}). "
             "Download or copy the file again."
         ) from error
-    if first_line == 1:
-        raise InputError(f"{path}: the file is empty. Check the step that wrote it.")
 
 
 def _decompress(
@@ -71,26 +70,46 @@ def _decompress(
     return igzip.IGzipFile(fileobj=raw)  # type: ignore[no-untyped-call]
 
 
-def _whole_lines(stream: io.BufferedIOBase, path: PathLike) -> Iterator[bytes]:
-    rest = b""
-    while (piece := stream.read(BLOCK_BYTES)) or rest:
-        ending = stream.readline(MAX_LINE_BYTES + 1)
-        data = _tidy(b"".join((rest, piece, ending)), path)
+def _whole_lines(
+    stream: io.BufferedIOBase, path: PathLike, spent: list[Block] | None
+) -> Iterator[Block]:
+    first_line, rest = 1, b""
+    while True:
+        data = spent.pop().data if spent else bytearray()
+        if len(data) < BLOCK_BYTES:
+            data = bytearray(BLOCK_BYTES + _ROOM_TO_END_LINE)
+        size = stream.readinto(memoryview(data)[:BLOCK_BYTES])
+        if not (size or rest):
+            break
+        data[size:] = ending = stream.readline(MAX_LINE_BYTES + 1)
+        data[:0] = rest
+        data, lines = _tidy(data, path)
         # The longest read falls short of a line's end only where lines end in CR alone.
         end = data.rfind(b"\n") + 1 if len(ending) > MAX_LINE_BYTES else len(data)
-        data, rest = data[:end], data[end:]
-        yield data if data.endswith(b"\n") else data + b"\n"
+        rest = bytes(data[end:])
+        del data[end:]
+        if not data.endswith(b"\n"):
+            data += b"\n"
+            lines += 1
+        yield Block(first_line, data)
+        first_line += lines
+    if first_line == 1:
+        raise InputError(f"{path}: the file is empty. Check the step that wrote it.")
 
 
-def _tidy(data: bytes, path: PathLike) -> bytes:
-    if b"\0" in data:
-        raise InputError(
-            f"{path}: this is binary, not UTF-8 text. Unpack it if it is an archive; from a "
-            "workbook or UTF-16 text, save it as 'CSV UTF-8'."
-        )
-    data = data.removeprefix(codecs.BOM_UTF8)
-    if b"\r" in data:
+def _tidy(data: bytearray, path: PathLike) -> tuple[bytearray, int]:
+    """Return text whose only line ending is the line feed, and the number of those."""
+    if data.startswith(codecs.BOM_UTF8):
+        del data[: len(codecs.BOM_UTF8)]
+    lines, has_nul_or_cr = survey(data)
+    if has_nul_or_cr:
+        if b"\0" in data:
+            raise InputError(
+                f"{path}: this is binary, not UTF-8 text. Unpack it if it is an archive; from a "
+                "workbook or UTF-16 text, save it as 'CSV UTF-8'."
+            )
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        lines = survey(data)[0]
     start = 0
     while len(data) - start > MAX_LINE_BYTES:
         start = data.rfind(b"\n", start, start + MAX_LINE_BYTES + 1) + 1
@@ -99,7 +118,7 @@ def _tidy(data: bytes, path: PathLike) -> bytes:
                 f"{path}: a line is longer than the limit of {MAX_LINE_BYTES:,} bytes. "
                 "Check that the file is a table with one row a line."
             )
-    return data
+    return data, lines
 
 
 def read_lines(path: PathLike) -> Iterator[pl.DataFrame]:

@@ -1,7 +1,7 @@
 """The meaning of a cell: numbers as people write them, ids and alleles."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from genarch._ext.fields import first_rows
 from genarch._types import Floats
 from genarch.errors import InputError
 
+CHUNK_ROWS = 250_000
 LINE = "<line>"
 MISSING = {
     *("", ".", "-", "?", "\N{EN DASH}", "\N{EM DASH}", "#N/A", "#NA", "<NA>", "#NUM!", "#DIV/0!"),
@@ -107,6 +108,20 @@ def to_array(column: pl.Series, null: int = -1) -> NDArray[Any]:
         column = column.fill_null(null)
     arrays = [chunk.to_numpy() for chunk in column.get_chunks()]
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def to_series(values: Floats) -> pl.Series:
+    """Return floats as a column, with null for NaN."""
+    return pl.Series(values, nan_to_null=bool(np.isnan(values).any()))  # That is slow with none.
+
+
+def pieces(frame: pl.DataFrame) -> Iterator[tuple[int, pl.DataFrame]]:
+    """Yield a frame's rows in parts, with where each starts. Few parts cross its own chunks."""
+    start = 0
+    for end in np.cumsum(frame.to_series().chunk_lengths()).tolist():
+        while end - start >= CHUNK_ROWS // 16 or start < end == len(frame):
+            yield start, (part := frame[start : min(start + CHUNK_ROWS, end)])
+            start += len(part)
 
 
 def codes(column: pl.Series) -> NDArray[np.int32]:

@@ -10,12 +10,13 @@ from typing import TypeAlias
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from genarch._types import Bools, Floats, PathLike
 from genarch.errors import InputError
 from genarch.io._bed import read_bed
 from genarch.io._text import read_fields
-from genarch.io._values import variant_ids
+from genarch.io._values import to_array, variant_ids
 from genarch.io.genome import MAX_POSITION, MHC, build_name, chromosome_name, within
 from genarch.io.layouts import ROLES, headings
 
@@ -24,6 +25,7 @@ Ranges: TypeAlias = PathLike | Sequence[PathLike]
 
 JUNK_INFO = 0.3
 FIT_INFO = 0.8
+_BELOW_USUAL_N, _ABOVE_USUAL_N = 1.5, 3
 
 
 class Sieve:
@@ -33,12 +35,19 @@ class Sieve:
         self.kept = np.ones(rows, bool)
         self.dropped: Counter[str] = Counter()
 
-    def drop(self, reason: str, rows: Bools | pl.Series) -> None:
-        """Leave out the marked rows."""
-        marked = rows.fill_null(False).to_numpy() if isinstance(rows, pl.Series) else rows
-        if count := int(np.count_nonzero(marked & self.kept)):
+    def __len__(self) -> int:
+        return len(self.kept) - self.dropped.total()
+
+    def drop(self, reason: str, rows: Bools | pl.Series | NDArray[np.integer]) -> None:
+        """Leave out some rows, which are marked or listed."""
+        if isinstance(rows, pl.Series):
+            rows = rows.arg_true().to_numpy()
+        if rows.dtype != bool:
+            self.kept[rows] = False
+        elif rows.any():
+            np.greater(self.kept, rows, out=self.kept)
+        if rows.size and (count := len(self) - int(np.count_nonzero(self.kept))):
             self.dropped[reason] += count
-            self.kept &= ~marked
 
 
 def tally(dropped: dict[str, int]) -> str:
@@ -61,7 +70,15 @@ def outlying_n(n: Floats) -> Bools:
     """
     known = n[~np.isnan(n)]
     usual = np.quantile(known, 0.9, overwrite_input=True) if known.size else np.nan
-    return (n < usual / 1.5) | (n > usual * 3)
+    return (n < usual / _BELOW_USUAL_N) | (n > usual * _ABOVE_USUAL_N)
+
+
+def outlying_rows(n: pl.Series, among: Bools) -> Bools:
+    """Apply `outlying_n` to some rows, unless the range of all shows that none can be outlying."""
+    marked = np.zeros(len(n), bool)
+    if n.to_frame().select(pl.first().max() > pl.first().min() * _BELOW_USUAL_N).item():
+        marked[among] = outlying_n(to_array(n)[among])
+    return marked
 
 
 def in_mhc(variants: pl.DataFrame, build: str | None = None) -> Bools:

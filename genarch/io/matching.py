@@ -1,29 +1,25 @@
 """Matching summary statistics to a panel's variants."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from genarch._ext import linking
+from genarch._ext.linking import Mark
 from genarch._parallel import thread_map
 from genarch._types import Bools, Floats, Ints
 from genarch.errors import InputError
 from genarch.io import filters
-from genarch.io._table import CHUNK_ROWS
-from genarch.io._values import codes, to_array
-from genarch.io.genome import GENOME_LENGTH, build_name, chromosome_order, infer_build, loci
+from genarch.io._links import Links, link
+from genarch.io._values import as_labels, pieces, to_array
+from genarch.io.genome import GENOME_LENGTH, build_name, chromosome_order, infer_build
 from genarch.io.layouts import listing
 from genarch.io.sumstats import DOUBTFUL, SummaryStatistics
 
-_Codes = NDArray[np.int32]
-
 MIN_OVERLAP = 0.05
-MAX_REPEATS = 100  # An id or a position that more variants share is a placeholder.
-_BASES = pl.Series(list("ACGT"), dtype=pl.Categorical)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,23 +48,6 @@ class Matched:
     rows: Ints
     dropped: dict[str, int]
     notes: list[str]
-
-
-class _Pairs(NamedTuple):
-    """Rows of the GWAS and of the panel that may be the same variant."""
-
-    row: NDArray[np.int32]
-    variant: NDArray[np.int32]
-    sign: NDArray[np.int8]  # 1 if A1 is the panel's A1, -1 if its A2, 0 if the alleles differ.
-    flipped: Bools
-    by_id: Bools
-
-    def where(self, chosen: Bools | Ints) -> "_Pairs":
-        return _Pairs._make(column[chosen] for column in self)
-
-    @classmethod
-    def join(cls, parts: list["_Pairs"]) -> "_Pairs":
-        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def match(
@@ -110,215 +89,104 @@ def match(
     """
     build = build and build_name(build)
     table = sumstats.table
-    labels = pl.col("CHR", "A1", "A2").cast(pl.String).cast(pl.Categorical)
-    panel = variants.select("CHR", "SNP", "BP", "A1", "A2")
-    if any(panel[name].dtype != pl.Categorical for name in ("CHR", "A1", "A2")):
-        panel = panel.with_columns(labels)
-    panel = panel.rechunk()
-    pairs, notes = _find_pairs(table, panel, threads)
+    labels = (as_labels(variants[name]) for name in ("CHR", "A1", "A2"))
+    panel = pl.DataFrame([*labels, variants["SNP"].cast(pl.String), variants["BP"].cast(pl.Int32)])
+    links, notes = link(table, panel, threads), []
+    if links.ids_only:
+        notes.append(
+            "The positions are not the panel's, as on another genome build, so only ids were used."
+        )
 
     sieve = filters.Sieve(len(table))
-    sieve.drop("not in the panel", ~_marks(pairs.row, len(table)))
-    found = int(sieve.kept.sum())
-    pairs = pairs.where(pairs.sign != 0)
-    sieve.drop("alleles differ from the panel's", ~_marks(pairs.row, len(table)))
-    _check_overlap(sumstats, panel, found, int(sieve.kept.sum()))
-    pairs = _one_to_one(pairs, table, panel, sieve)
-
-    def drop(reason: str, of_pairs: Bools) -> None:
-        sieve.drop(reason, _marks(pairs.row[of_pairs], len(table)))
+    sieve.drop("not in the panel", ~links.marked(Mark.SITE_FOUND | Mark.ID_FOUND))
+    found = len(sieve)
+    sieve.drop("alleles differ from the panel's", ~links.marked(Mark.LINKED))
+    _check_overlap(sumstats, panel, found, len(sieve))
+    sieve.drop("fits several of the panel's variants", links.marked(Mark.SEVERAL))
+    owners = _one_row_each(links, table, len(panel), sieve)
+    paired = sieve.kept.copy()
 
     if DOUBTFUL in table:
         sieve.drop(f"INFO below {filters.FIT_INFO} or low confidence", table[DOUBTFUL])
-    if drop_ambiguous or pairs.flipped.any():
-        ambiguous = (_complement(codes(panel["A1"])) == codes(panel["A2"]))[pairs.variant]
-        if drop_ambiguous:
-            drop("strand-ambiguous (A/T or C/G)", ambiguous)
-        elif ambiguous.any():
-            notes.append(
-                f"{ambiguous.sum():,} A/T and C/G variants were given the strand of the majority."
-            )
-            if pairs.flipped.sum() > (~ambiguous).sum() / 2:
-                pairs.sign[ambiguous] *= -1
-                pairs.flipped[ambiguous] = True
+    if drop_ambiguous:
+        sieve.drop("strand-ambiguous (A/T or C/G)", links.marked(Mark.AMBIGUOUS))
+    else:
+        notes += _follow_majority_strand(links, paired)
     if exclude_mhc and filters.in_mhc(panel).any():
         build = build or infer_build(panel)
-        drop("in the MHC", filters.in_mhc(panel, build)[pairs.variant])
+        rows = owners[filters.in_mhc(panel, build)]
+        sieve.drop("in the MHC", rows[rows >= 0])
         notes.append(f"The MHC is left out, as placed in {build or 'either GRCh37 or GRCh38'}.")
-    n = to_array(table["N"])[pairs.row]
     if table["N"].count():
-        drop("no sample size", np.isnan(n))
-    if filter_n:
-        drop("outlying sample size", filters.outlying_n(n))
+        sieve.drop("no sample size", table["N"].is_nan().fill_null(True))
+        if filter_n:
+            sieve.drop("outlying sample size", filters.outlying_rows(table["N"], paired))
     dropped = dict(Counter(sumstats.dropped) + sieve.dropped)
-    if not sieve.kept.any():
+    if not len(sieve):
         raise InputError(
             f"{sumstats.name}: no variant is left ({filters.tally(dropped)}). Relax the filters."
         )
 
-    kept = sieve.kept[pairs.row]
-    pairs, n = pairs.where(kept), n[kept]
-    by_id = int(pairs.by_id.sum())
+    by_id, swapped, same_strand = (
+        np.count_nonzero(links.marked(mark) & sieve.kept)
+        for mark in (Mark.BY_ID, Mark.SWAPPED, Mark.SAME_STRAND)
+    )
     notes.insert(
         0,
-        f"Matched {by_id:,} variants by id and {len(n) - by_id:,} by position; "
-        f"{(pairs.sign < 0).sum():,} had their alleles swapped and "
-        f"{pairs.flipped.sum():,} were on the other strand.",
+        f"Matched {by_id:,} variants by id and {len(sieve) - by_id:,} by position; "
+        f"{swapped:,} had their alleles swapped and "
+        f"{len(sieve) - same_strand:,} were on the other strand.",
     )
     if sumstats.signed and not (table["A1"].count() or table["A2"].count()):
         notes.append("There are no alleles, so the signs of z could not be aligned.")
-    z = sumstats.z[pairs.row]
-    if sumstats.signed:
-        z *= pairs.sign
-    return Matched(pairs.variant.astype(np.int64), z, n, pairs.row.astype(np.int64), dropped, notes)
+    return Matched(*_in_panel_order(sumstats, links, owners, sieve, threads), dropped, notes)
 
 
-def _find_pairs(
-    table: pl.DataFrame, panel: pl.DataFrame, threads: int | None
-) -> tuple[_Pairs, list[str]]:
-    """Pair by position first, which is quick on sorted files, and then the rest by id."""
-
-    def search(lookup: _Lookup, keys_of: Callable[[pl.DataFrame, int], Ints]) -> _Pairs:
-        def in_chunk(start: int) -> _Pairs:
-            rows = table[start : start + CHUNK_ROWS, panel.columns]
-            row, variant = lookup.find(keys_of(rows, start))
-            return _compare(rows[row], panel[variant], row + start, variant)
-
-        return _Pairs.join(list(thread_map(in_chunk, range(0, len(table), CHUNK_ROWS), threads)))
-
-    placed = search(
-        _Lookup(loci(panel["CHR"], panel["BP"])), lambda rows, _: loci(rows["CHR"], rows["BP"])
-    )
-    settled = placed.by_id & (placed.sign != 0)
-    done = _marks(placed.row[settled], len(table))
-    unclaimed = np.flatnonzero(~_marks(placed.variant[settled], len(panel)))
-    named = search(
-        _Lookup(_id_keys(panel["SNP"].gather(unclaimed)), unclaimed),
-        lambda rows, start: np.where(done[start : start + len(rows)], -1, _id_keys(rows["SNP"])),
-    )
-    ours, theirs = table[named.row, ["CHR", "BP"]], panel[named.variant, ["CHR", "BP"]]
-    chromosome, position = (ours[name] == theirs[name] for name in ("CHR", "BP"))
-    new = (
-        chromosome.fill_null(True)
-        & ~(chromosome & position).fill_null(False)
-        & pl.Series(named.by_id)
-    )
-    named = named.where(new.to_numpy())
-    if (new & ~position).sum() <= np.count_nonzero(placed.sign):
-        return _Pairs.join([placed, named]), []
-    note = "The positions are not the panel's, as on another genome build, so only ids were used."
-    return _Pairs.join([placed.where(placed.by_id), named]), [note]
+def _one_row_each(
+    links: Links, table: pl.DataFrame, n_variants: int, sieve: filters.Sieve
+) -> NDArray[np.int32]:
+    """Return each variant's row, or -1: the best linked, then the largest, then the first."""
+    owners, later = linking.first_claims(links.variants, sieve.kept, n_variants)
+    if later.size:
+        rows = np.union1d(later, owners[links.variants[later]])
+        rank = links.marks[rows] & np.uint8(Mark.BY_ID | Mark.SAME_STRAND)
+        rivals = pl.DataFrame(
+            {"row": rows, "variant": links.variants[rows], "rank": rank, "n": table["N"][rows]}
+        ).sort("rank", "n", descending=True, nulls_last=True, maintain_order=True)
+        rows, wins = rivals["row"].to_numpy(), rivals["variant"].is_first_distinct().to_numpy()
+        owners[links.variants[rows[wins]]] = rows[wins]
+        sieve.drop("a second row for one of the panel's variants", rows[~wins])
+    return owners
 
 
-class _Lookup:
-    """Finds every place where a key occurs. Negative keys match nothing."""
-
-    def __init__(self, keys: Ints, places: Ints | None = None) -> None:
-        order = np.argsort(keys, kind="stable" if _mostly_rising(keys) else None)
-        self._places = (order if places is None else places[order]).astype(np.int32)
-        self._keys = keys[order]
-        self._repeats = bool((self._keys[1:] == self._keys[:-1]).any())
-        # Marking the keys' low bits turns most misses away without a search.
-        self._mask = (1 << min((16 * len(keys)).bit_length(), 26)) - 1
-        self._seen = _marks(keys & self._mask, self._mask + 1)
-
-    def find(self, keys: Ints) -> tuple[Ints, NDArray[np.int32]]:
-        asked = np.flatnonzero((keys >= 0) & self._seen[keys & self._mask])
-        if not _mostly_rising(keys[asked]):  # Searching in order stays in the processor's cache.
-            asked = asked[np.argsort(keys[asked])]
-        keys = keys[asked]
-        # A sorted chunk spans few of the keys, and searching only those is quicker.
-        low, high = np.searchsorted(self._keys, [keys.min(), keys.max()] if len(keys) else [0, 0])
-        first = low + np.searchsorted(self._keys[low:high], keys)
-        if not self._repeats:
-            present = self._keys.take(first, mode="clip") == keys
-            return asked[present], self._places[first[present]]
-        counts = np.searchsorted(self._keys, keys, "right") - first
-        counts[counts > MAX_REPEATS] = 0
-        offsets = np.repeat(first - (np.cumsum(counts) - counts), counts)
-        return np.repeat(asked, counts), self._places[offsets + np.arange(len(offsets))]
+def _follow_majority_strand(links: Links, paired: Bools) -> list[str]:
+    """Move the A/T and C/G variants to the other strand if most others are there. Return a note."""
+    flipped = np.count_nonzero(paired & ~links.marked(Mark.SAME_STRAND))
+    if not flipped or not (ambiguous := paired & links.marked(Mark.AMBIGUOUS)).any():
+        return []
+    if flipped > np.count_nonzero(paired & ~ambiguous) / 2:
+        links.marks[ambiguous] ^= np.uint8(Mark.SWAPPED | Mark.SAME_STRAND)
+    return [f"{ambiguous.sum():,} A/T and C/G variants were given the strand of the majority."]
 
 
-def _mostly_rising(keys: Ints) -> bool:
-    return bool(np.count_nonzero(keys[1:] < keys[:-1]) < 100)
+def _in_panel_order(
+    sumstats: SummaryStatistics,
+    links: Links,
+    owners: NDArray[np.int32],
+    sieve: filters.Sieve,
+    threads: int | None,
+) -> tuple[Ints, Floats, Floats, Ints]:
+    """Return the arrays of `Matched`. This uses up `owners`."""
+    size, negated = len(sieve), links.marked(Mark.SWAPPED if sumstats.signed else 0)
+    arrays = np.empty(size, np.int64), np.empty(size), np.empty(size), np.empty(size, np.int64)
+    linking.number_kept(owners, sieve.kept)
 
+    def collect(piece: tuple[int, pl.DataFrame]) -> None:
+        start, (z, n) = piece[0], map(to_array, piece[1])
+        linking.collect(owners, links.variants, sieve.kept, negated, start, z, n, *arrays)
 
-def _id_keys(ids: pl.Series) -> Ints:
-    keys = (ids.hash().to_numpy() >> 1).astype(np.int64)
-    return np.where(ids.is_null().to_numpy(), -1, keys)
-
-
-def _marks(places: NDArray[np.integer], size: int) -> Bools:
-    marks = np.zeros(size, bool)
-    marks[places] = True
-    return marks
-
-
-def _complement(alleles: _Codes) -> _Codes:
-    """Return the codes of the opposite bases, -1 for unknown, and -2 for any other allele."""
-    bases = codes(_BASES)
-    opposite = np.full(bases.max() + 3, -2, np.int32)
-    opposite[bases + 1], opposite[0] = bases[::-1], -1
-    return opposite.take(alleles + 1, mode="clip")
-
-
-def _compare(ours: pl.DataFrame, theirs: pl.DataFrame, row: Ints, variant: _Codes) -> _Pairs:
-    first, second = codes(theirs["A1"]), codes(theirs["A2"])
-
-    def orient(effect: _Codes, other: _Codes) -> NDArray[np.int8]:
-        def fits(one: _Codes, two: _Codes) -> Bools:
-            agree: Bools = ((effect == one) | (effect == -1)) & ((other == two) | (other == -1))
-            return agree
-
-        straight = fits(first, second)
-        return straight.astype(np.int8) - (fits(second, first) & ~straight)
-
-    effect, other = codes(ours["A1"]), codes(ours["A2"])
-    sign = orient(effect, other)
-    flipped = np.zeros(len(sign), bool)
-    if not sign.all():
-        opposite = orient(_complement(effect), _complement(other))
-        flipped = (sign == 0) & (opposite != 0)
-        sign = np.where(flipped, opposite, sign)
-    by_id = (ours["SNP"] == theirs["SNP"]).fill_null(False).to_numpy()
-    return _Pairs(row.astype(np.int32), variant.astype(np.int32), sign, flipped, by_id)
-
-
-def _one_to_one(
-    pairs: _Pairs, table: pl.DataFrame, panel: pl.DataFrame, sieve: filters.Sieve
-) -> _Pairs:
-    """Give each row one variant and each variant one row, in the panel's order."""
-    contested = np.zeros(len(pairs.row), bool)
-    for side in (pairs.row, pairs.variant):
-        if not (side[1:] > side[:-1]).all():
-            contested |= (np.bincount(side) > 1)[side]
-    if contested.any():
-        rivals = pairs.where(contested)
-        rank = pl.col("flipped").cast(pl.Int8) - 2 * pl.col("by_id").cast(pl.Int8)
-        clear = (
-            pl.DataFrame({**rivals._asdict(), "pair": np.flatnonzero(contested)})
-            .hstack(panel.select("BP", "A1", "A2")[rivals.variant])
-            .with_columns(rank=rank, n=table["N"].gather(rivals.row))
-            .filter(pl.col("rank") == pl.col("rank").min().over("row"))
-            .filter(pl.struct("BP", "A1", "A2").n_unique().over("row") == 1)
-        )
-        winners = (
-            clear.sort("rank", -pl.col("n"), "row", "variant", nulls_last=True)
-            .filter(pl.col("row").is_first_distinct())
-            .filter(pl.col("variant").is_first_distinct())
-        )
-        for reason, survivors in (
-            ("fits several of the panel's variants", clear),
-            ("a second row for one of the panel's variants", winners),
-        ):
-            lost = np.setdiff1d(rivals.row, survivors["row"].to_numpy())
-            sieve.drop(reason, _marks(lost, len(table)))
-        pairs = pairs.where(~contested | _marks(winners["pair"].to_numpy(), len(contested)))
-    if (pairs.variant[1:] > pairs.variant[:-1]).all():
-        return pairs
-    place = np.full(len(panel), -1)
-    place[pairs.variant] = np.arange(len(pairs.row))
-    return pairs.where(place[place >= 0])
+    list(thread_map(collect, pieces(sumstats.table.select("Z", "N")), threads))
+    return arrays
 
 
 def _check_overlap(

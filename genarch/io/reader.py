@@ -27,6 +27,7 @@ from genarch.io._values import (
     numbers,
     refuse_cells,
     relabel,
+    to_series,
     variant_ids,
 )
 from genarch.io._vcf import VcfTable
@@ -306,7 +307,7 @@ class _Plan:
             frequency = values["FRQ"]
             measures["FRQ"] = np.where((frequency >= 0) & (frequency <= 1), frequency, np.nan)
         columns = self._variants(chunk, values)
-        columns |= {name: pl.Series(value, nan_to_null=True) for name, value in measures.items()}
+        columns |= {name: to_series(value) for name, value in measures.items()}
         info = values.get("INFO", np.ones(len(chunk)))
         least = filters.JUNK_INFO if self._min_info is None else self._min_info
         sieve.drop(f"INFO below {least:g}", info < least)

@@ -12,8 +12,7 @@ from isal import igzip
 from genarch._files import atomic_path
 from genarch._parallel import progress, thread_map
 from genarch._types import PathLike
-from genarch.io._table import CHUNK_ROWS
-from genarch.io._values import relabel
+from genarch.io._values import CHUNK_ROWS, relabel
 
 _FORMULA = r"^([=+@-].)"
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from genarch.errors import InputError
-from genarch.io import SummaryStatistics, match, matching, open_panel, read_sumstats
+from genarch.io import SummaryStatistics, _values, match, open_panel, read_sumstats
 
 COLUMNS = ["CHR", "SNP", "BP", "A1", "A2"]
 OPPOSITE = str.maketrans("ACGT", "TGCA")
@@ -43,7 +43,7 @@ def variants(shared):
     ids=["all", "no ids", "no positions", "one allele", "other build", "positions in ids"],
 )
 def test_height_matches_as_a_plain_join_does(height, variants, change, monkeypatch):
-    monkeypatch.setattr(matching, "CHUNK_ROWS", 4000)
+    monkeypatch.setattr(_values, "CHUNK_ROWS", 4000)
     joined = variants.with_row_index().join(height.table, on="SNP").sort("index")
     gwas = read_sumstats(
         height.table.with_columns(**change).sample(fraction=1, shuffle=True, seed=0)
