@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -49,8 +50,9 @@ def thread_map(
 
 def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:
     """Show a bar with the time left, on a terminal only and once the work has taken a second."""
+    # A worker's bars would garble its parent's.
+    if multiprocessing.parent_process() or not (sys.stderr and sys.stderr.isatty()):
+        return items
     from tqdm import tqdm
 
-    if multiprocessing.parent_process():  # A worker's bars would garble its parent's.
-        return items
-    return tqdm(items, desc=label, total=total, delay=1, leave=False, disable=None)
+    return tqdm(items, desc=label, total=total, delay=1, leave=False)

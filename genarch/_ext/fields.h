@@ -9,7 +9,7 @@
 #endif
 
 /* A bit for each of 64 bytes that is a line feed or either separator. */
-static inline uint64_t find_breaks(const uint8_t *at, uint8_t one, uint8_t other) {
+INLINE uint64_t find_breaks(const uint8_t *at, uint8_t one, uint8_t other) {
     uint64_t bits = 0;
 #ifdef __SSE2__
     for (int place = 0; place < 64; place += 16) {
@@ -65,29 +65,55 @@ DISPATCH static int64_t count_lines(const uint8_t *text, int64_t size, uint8_t *
     return lines;
 }
 
-/* Reads 1 to 16 bytes of digits, with at most one point, from the 16 bytes before `end`.
-   Returns the number of decimals, or -1 to leave the field to the general parser. */
-static inline int read_short_number(const uint8_t *end, int size, int64_t *number) {
+/* Reads up to `MOST_ROWS` fields, each from `gap` past one edge to the next, with `step` edges
+   between rows. It takes a minus and up to 16 bytes of digits with at most one point. It lists the
+   other rows in `left`, and returns how many.
+
+   Each stage has its own loop: the processor overlaps many rows only if their chains are short. */
+#define MOST_ROWS 256
+DISPATCH static int read_short_numbers(const uint8_t *text, const int32_t *edge, int step, int gap,
+                                       int rows, double *restrict values, int32_t *restrict left) {
+    int count = 0;
 #ifdef __SSE2__
+    static const double powers[2][16] = {
+        {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15},
+        {-1e0, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6, -1e7, -1e8, -1e9, -1e10, -1e11, -1e12, -1e13,
+         -1e14, -1e15}};
     static const int64_t ramp[4] = {0, 0, -1, -1};
 #define LAST_BYTES(count) _mm_loadu_si128((const __m128i *)((const char *)ramp + (count)))
-    __m128i digits = (_mm_loadu_si128((const __m128i *)(end - 16)) ^ _mm_set1_epi8('0')) &
-                     LAST_BYTES(size);
-    int others = _mm_movemask_epi8(_mm_cmpgt_epi8(digits, _mm_set1_epi8(9))), decimals = 0;
-    if (others) {
-        decimals = 15 - __builtin_ctz(others);
-        if (others & (others - 1) || end[-1 - decimals] != '.' || size == 1) return -1;
-        __m128i fraction = LAST_BYTES(decimals);
-        digits = (digits & fraction) | (_mm_slli_si128(digits, 1) & ~fraction);
+    __m128i digits[MOST_ROWS];
+    int32_t halves[MOST_ROWS][2], negative[MOST_ROWS], kept[MOST_ROWS];
+    for (int row = 0; row < rows; row++, edge += step) {
+        int start = edge[0] + gap, end = edge[1], minus = text[start] == '-';
+        int size = end - start - minus;
+        negative[row] = minus;
+        if (size > 0 && size <= 16 && end >= 16 && (size > 1 || text[end - 1] != '.'))
+            digits[row] = LAST_BYTES(size) &
+                          (_mm_loadu_si128((const __m128i *)(text + end - 16)) ^ _mm_set1_epi8('0'));
+        else
+            digits[row] = _mm_set1_epi8('x');
     }
-    __m128i pairs = _mm_srli_epi16(_mm_mullo_epi16(digits, _mm_set1_epi16(10 << 8 | 1)), 8);
-    __m128i fours = _mm_madd_epi16(pairs, _mm_set1_epi32(1 << 16 | 100));
-    __m128i eights = _mm_madd_epi16(_mm_packs_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10000));
-    uint32_t halves[2];
-    memcpy(halves, &eights, 8);
-    *number = (int64_t)halves[0] * 100000000 + halves[1];
-    return decimals;
+    for (int row = 0; row < rows; row++) {
+        int others = _mm_movemask_epi8(_mm_cmpgt_epi8(digits[row], _mm_set1_epi8(9)));
+        int points = _mm_movemask_epi8(_mm_cmpeq_epi8(digits[row], _mm_set1_epi8('.' ^ '0')));
+        if (others != points || points & (points - 1)) left[count++] = row;
+        kept[row] = points ? 15 - __builtin_ctz(points) : 16;
+        values[row] = powers[negative[row]][kept[row] & 15];
+    }
+    for (int row = 0; row < rows; row++) {
+        /* The digits before the point move along by one, and so close over it. */
+        __m128i stay = LAST_BYTES(kept[row]);
+        __m128i joined = (digits[row] & stay) | (_mm_slli_si128(digits[row], 1) & ~stay);
+        __m128i pairs = _mm_srli_epi16(_mm_mullo_epi16(joined, _mm_set1_epi16(10 << 8 | 1)), 8);
+        __m128i fours = _mm_madd_epi16(pairs, _mm_set1_epi32(1 << 16 | 100));
+        __m128i eights = _mm_madd_epi16(_mm_packs_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10000));
+        memcpy(halves[row], &eights, 8);
+    }
+    /* The product is exact. So is the sum where there are decimals, so the result is rounded once. */
+    for (int row = 0; row < rows; row++)
+        values[row] = (halves[row][0] * 1e8 + halves[row][1]) / values[row];
 #else
-    return -1;
+    for (; count < rows; count++) left[count] = count;
 #endif
+    return count;
 }

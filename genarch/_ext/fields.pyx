@@ -11,7 +11,7 @@ cimport cython
 from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.float cimport LDBL_EPSILON
-from libc.math cimport NAN, powl
+from libc.math cimport NAN, isnan, powl
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport strtod
 from libc.string cimport memchr, memcmp, memcpy, memset
@@ -22,7 +22,10 @@ cdef extern from "fields.h" nogil:
     ctypedef unsigned long long uint128_t "unsigned __int128"
     int list_edges(const uint8_t *text, int start, int size, uint8_t, bint, int32_t *, int wanted)
     int64_t count_lines(const uint8_t *text, int64_t size, uint8_t *odd)
-    int read_short_number(const uint8_t *end, int size, int64_t *number)
+    enum: MOST_ROWS
+    int read_short_numbers(
+        const uint8_t *text, const int32_t *edge, int step, int gap, int rows, double *, int32_t *
+    )
 
 ctypedef const uint8_t *Cursor
 
@@ -245,36 +248,29 @@ cdef class Column:
 
 
 cdef class Numbers(Column):
-    """Gives floats, NaN where missing. A number too small for a double does not suit it."""
+    """Gives floats, and whether any is missing (NaN). One too small for a double does not suit."""
 
     cdef double[::1] values
+    cdef bint any_missing
 
     def __init__(self, Py_ssize_t rows):
         self.values = np.empty(rows)
 
     cdef bint read(self, Tile tile) noexcept nogil:
-        cdef Py_ssize_t row, step = tile.width << tile.spaced
-        cdef Cursor text = &tile.text[0], start, end
-        cdef const int32_t *edge = &tile.edges[self.place << tile.spaced]
         cdef double *values = &self.values[tile.first_row]
-        cdef int gap = not tile.spaced, negative, decimals
-        cdef int64_t digits
-        for row in range(tile.rows):
-            start, end = text + edge[0] + gap, text + edge[1]
-            edge += step
-            negative = start[0] == c'-'
-            start += negative
-            decimals = -1
-            if 0 < end - start <= 16 <= end - text:
-                decimals = read_short_number(end, end - start, &digits)
-            if decimals >= 0:
-                values[row] = digits / EXACT_POWERS[decimals] * SIGNS[negative]
-            elif not tile.read_number(tile.stripped(row, self.place), &values[row]):
+        cdef int32_t[MOST_ROWS] left
+        cdef int32_t row, count = read_short_numbers(
+            &tile.text[0], &tile.edges[self.place << tile.spaced], tile.width << tile.spaced,
+            not tile.spaced, tile.rows, values, left,
+        )
+        for row in left[:count]:
+            if not tile.read_number(tile.stripped(row, self.place), &values[row]):
                 return False
+            self.any_missing |= isnan(values[row]) != 0
         return True
 
     def result(self):
-        return self.values.base
+        return self.values.base, self.any_missing
 
 
 cdef class Labels(Column):
@@ -387,7 +383,7 @@ def split(const uint8_t[::1] text, str separator, Py_ssize_t width, missing, col
     cdef Py_ssize_t rows = survey(text)[0], size = text.shape[0], index, count = len(columns)
     if not (0 < rows * width <= size < 2**30 and text[size - 1] == c'\n'):
         return None
-    cdef Py_ssize_t step = 1 + TILE_FIELDS // width
+    cdef Py_ssize_t step = min(1 + TILE_FIELDS // width, MOST_ROWS)
     cdef Tile tile = Tile()
     tile.text, tile.width = text, width
     tile.separator, tile.spaced = ord(separator), separator == " "

@@ -93,8 +93,10 @@ cdef inline uint64_t stir(uint64_t word) noexcept nogil:
     return (word ^ word >> 29) * 0x9E3779B97F4A7C15ULL
 
 
-cdef inline bint fits(int32_t effect, int32_t other, int32_t one, int32_t two) noexcept nogil:
-    return ((effect == one) | (effect == -1)) & ((other == two) | (other == -1))
+cdef inline int fits(int32_t effect, int32_t other, int32_t one, int32_t two) noexcept nogil:
+    """Return a bit for alleles that fit as they stand (1), and one for those that fit swapped."""
+    cdef int effect_fits = (effect == one) | (effect == two) << 1 | 3 * (effect == -1)
+    return effect_fits & ((other == two) | (other == one) << 1 | 3 * (other == -1))
 
 
 @cython.final
@@ -138,14 +140,11 @@ cdef class Linker:
         cdef int32_t one = self.panel.first[at], two = self.panel.second[at]
         cdef int32_t effect = ours.first[row], other = ours.second[row]
         cdef int marks = LINKED | SAME_STRAND | AMBIGUOUS * (self.opposite(one) == two)
-        cdef bint straight = fits(effect, other, one, two)
-        if not (straight | fits(effect, other, two, one)):
-            effect, other = self.opposite(effect), self.opposite(other)
-            straight = fits(effect, other, one, two)
-            if not (straight | fits(effect, other, two, one)):
-                return 0
+        cdef int ways = fits(effect, other, one, two)
+        if not ways:
+            ways = fits(self.opposite(effect), self.opposite(other), one, two)
             marks ^= SAME_STRAND
-        return marks | SWAPPED * (not straight)
+        return marks | SWAPPED * (~ways & 1) if ways else 0
 
     cdef inline void offer(self, Py_ssize_t row, Py_ssize_t at, int marks) noexcept nogil:
         cdef int held = self.mark[row]

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Collection, Mapping
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from genarch._types import Floats
 from genarch.errors import InputError
 from genarch.io._table import Table
+from genarch.io._values import only_within
 from genarch.io.layouts import Layout
 
 _FORMULA = "4 / (1/cases + 1/controls)"
@@ -111,8 +113,8 @@ class SizeRecipe:
                 share = columns["N"] / sum(self._totals) if self._scaled else np.ones(rows)
                 n = effective_n(*self._totals) * share
             else:
-                n = columns[self._route] * (2 if self._halved else 1)
-        return np.where((n > 0) & (n < np.inf), n, np.nan)
+                n = 2 * columns[self._route] if self._halved else columns[self._route]
+        return only_within(n, sys.float_info.min, sys.float_info.max)
 
     def describe(self) -> str:
         """Say where N came from."""

@@ -21,7 +21,7 @@ from genarch._parallel import thread_map
 from genarch._types import PathLike
 from genarch.errors import InputError
 from genarch.io._text import Block, read_blocks
-from genarch.io._values import CHUNK_ROWS, LINE, MISSING, clean_text, to_series
+from genarch.io._values import CHUNK_ROWS, LINE, MISSING, clean_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -277,7 +277,7 @@ def open_table(source: Source, is_known: Callable[[str], bool]) -> Table:
 
 def _to_series(kind: type[Column], part: Any) -> pl.Series:
     if kind is Numbers:
-        return to_series(part)
+        return pl.Series(part[0], nan_to_null=part[1])
     if kind is Labels:
         labels, codes = part
         known = [None if label in MISSING else label for label in labels]

@@ -65,6 +65,13 @@ def numbers(
     return values.to_numpy()
 
 
+def only_within(values: Floats, least: float, greatest: float) -> Floats:
+    """Return values with NaN in place of those outside a range."""
+    if values.size and least <= values.min() and values.max() <= greatest:
+        return values
+    return np.where((values >= least) & (values <= greatest), values, np.nan)
+
+
 def refuse_cells(chunk: pl.DataFrame, name: str, bad: pl.Series, source: str, wanted: str) -> None:
     """Raise an error that points to the first `bad` cell of a column, if there is one."""
     if bad.any():

@@ -17,7 +17,7 @@ from genarch.errors import InputError
 from genarch.io._bed import read_bed
 from genarch.io._text import read_fields
 from genarch.io._values import to_array, variant_ids
-from genarch.io.genome import MAX_POSITION, MHC, build_name, chromosome_name, within
+from genarch.io.genome import MAX_POSITION, chromosome_name, mhc_rows, within
 from genarch.io.layouts import ROLES, headings
 
 Ids: TypeAlias = PathLike | Iterable[str]
@@ -95,9 +95,9 @@ def in_mhc(variants: pl.DataFrame, build: str | None = None) -> Bools:
     -------
     numpy.ndarray
     """
-    starts, ends = zip(*([MHC[build_name(build)]] if build else MHC.values()), strict=True)
-    sixth = variants["CHR"].cast(pl.Categorical) == "6"
-    return (sixth & variants["BP"].is_between(min(starts), max(ends))).fill_null(False).to_numpy()
+    inside = np.zeros(len(variants), bool)
+    inside[mhc_rows(variants, build)] = True
+    return inside
 
 
 def read_ids(source: Ids) -> pl.Series:

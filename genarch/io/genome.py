@@ -10,13 +10,14 @@ import polars as pl
 
 from genarch._types import Bools, Floats, Ints, PathLike
 from genarch.errors import InputError
-from genarch.io._values import codes, relabel, to_array
+from genarch.io._values import codes, only_within, relabel, to_array, to_series
 
 MAX_POSITION = 2**31 - 1
 GENOME_LENGTH = 2.9e9
 # The ends in GRCh38 are those of GRCh37, moved as far as the nearest landmarks below have moved.
 MHC = {"GRCh37": (25_119_106, 33_854_733), "GRCh38": (25_118_878, 33_886_956)}
 
+_SIXTH = pl.Series(["6"], dtype=pl.Categorical)
 _PLINK_CODES = {"23": "X", "24": "Y", "25": "XY", "26": "MT", "M": "MT", "PAR1": "XY", "PAR2": "XY"}
 _BUILD_NAMES = {"GRCh37": r"(grch|b)?37|hg19", "GRCh38": r"(grch|b|hg)?38"}
 # Lengths of chromosomes 1 to 22.
@@ -61,10 +62,10 @@ def chromosome_order(name: str) -> tuple[bool, int, str]:
 
 def positions(values: Floats) -> pl.Series:
     """Return base-pair positions as integers, null where a value cannot be one."""
-    placed = (values >= 1) & (values <= MAX_POSITION)
-    if placed.all():
-        return pl.Series(values.astype(np.int32))
-    return pl.Series(np.where(placed, values, np.nan), nan_to_null=True).cast(pl.Int32)
+    placed = only_within(values, 1, MAX_POSITION)
+    return (
+        pl.Series(values.astype(np.int32)) if placed is values else to_series(placed).cast(pl.Int32)
+    )
 
 
 def loci(chromosome: pl.Series, position: pl.Series) -> Ints:
@@ -83,6 +84,14 @@ def within(variants: pl.DataFrame, regions: pl.DataFrame) -> Bools:
     sites = loci(variants["CHR"], variants["BP"])
     inside: Bools = (sites >= 0) & (sites <= reach[np.searchsorted(starts[order], sites, "right")])
     return inside
+
+
+def mhc_rows(variants: pl.DataFrame, build: str | None = None) -> Ints:
+    """Return the rows that are in a build's MHC, or by default in that of either build."""
+    starts, ends = zip(*([MHC[build_name(build)]] if build else MHC.values()), strict=True)
+    rows = np.flatnonzero(codes(variants["CHR"]) == codes(_SIXTH)[0])
+    sixth = to_array(variants["BP"].gather(rows))
+    return rows[(sixth >= min(starts)) & (sixth <= max(ends))]
 
 
 def per_chromosome(pattern: PathLike, exists: Callable[[Path], bool] = Path.exists) -> list[Path]:
@@ -124,19 +133,19 @@ def infer_build(variants: pl.DataFrame) -> str | None:
         ``GRCh37`` or ``GRCh38`` if well-known rsIDs sit where that build has them, or else if
         some variants lie past a chromosome's end in the other build only. Otherwise None.
     """
-    placed = (
-        variants.lazy().select(pl.col("CHR").cast(pl.Categorical), "BP", "SNP").drop_nulls("BP")
+    marks = variants[mhc_rows(variants), ["BP", "SNP"]].filter(
+        pl.col("SNP").is_in(list(_LANDMARKS))
     )
-    marks = placed.filter(pl.col("CHR") == "6").filter(pl.col("SNP").is_in(list(_LANDMARKS)))
     votes = Counter(
         build
-        for _, position, rsid in marks.collect().rows()
+        for position, rsid in marks.rows()
         for build, expected in zip(MHC, _LANDMARKS[rsid], strict=True)
         if position == expected
     )
     if votes:
         return votes.most_common(1)[0][0]
-    last = dict(placed.group_by("CHR").agg(pl.max("BP")).collect().rows())
+    ends = variants.lazy().group_by("CHR").agg(pl.max("BP").fill_null(0)).collect()
+    last = dict(ends.cast({"CHR": pl.String}).rows())
     possible = [
         build
         for build, lengths in _LENGTHS.items()

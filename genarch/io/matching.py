@@ -15,7 +15,7 @@ from genarch.errors import InputError
 from genarch.io import filters
 from genarch.io._links import Links, link
 from genarch.io._values import as_labels, pieces, to_array
-from genarch.io.genome import GENOME_LENGTH, build_name, chromosome_order, infer_build
+from genarch.io.genome import GENOME_LENGTH, build_name, chromosome_order, infer_build, mhc_rows
 from genarch.io.layouts import listing
 from genarch.io.sumstats import DOUBTFUL, SummaryStatistics
 
@@ -112,9 +112,9 @@ def match(
         sieve.drop("strand-ambiguous (A/T or C/G)", links.marked(Mark.AMBIGUOUS))
     else:
         notes += _follow_majority_strand(links, paired)
-    if exclude_mhc and filters.in_mhc(panel).any():
+    if exclude_mhc and (nearby := mhc_rows(panel)).size:
         build = build or infer_build(panel)
-        rows = owners[filters.in_mhc(panel, build)]
+        rows = owners[nearby[mhc_rows(panel[nearby], build)]]
         sieve.drop("in the MHC", rows[rows >= 0])
         notes.append(f"The MHC is left out, as placed in {build or 'either GRCh37 or GRCh38'}.")
     if table["N"].count():

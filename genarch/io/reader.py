@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from genarch.io._values import (
     codes,
     logarithms,
     numbers,
+    only_within,
     refuse_cells,
     relabel,
     to_series,
@@ -258,7 +260,7 @@ class _Plan:
 
     def _variants(self, chunk: pl.DataFrame, values: Mapping[str, Floats]) -> dict[str, pl.Series]:
         """Return `SNP`, `CHR`, `BP`, `A1` and `A2`."""
-        absent = pl.Series(dtype=pl.Categorical).clear(len(chunk))
+        absent = _no_labels(len(chunk).bit_length())[: len(chunk)]
         text = {
             role: as_labels(chunk[self.mapping[role]]) if role in self.mapping else absent
             for role in ("CHR", "A1", "A2", "REF", "ALT")
@@ -304,16 +306,15 @@ class _Plan:
         sieve.drop("z and p contradict each other", scores.contradictory)
         measures = {"Z": scores.z, "N": self.size.sizes(values, len(chunk)), "SE": scores.se}
         if "FRQ" in values:
-            frequency = values["FRQ"]
-            measures["FRQ"] = np.where((frequency >= 0) & (frequency <= 1), frequency, np.nan)
+            measures["FRQ"] = only_within(values["FRQ"], 0, 1)
         columns = self._variants(chunk, values)
         columns |= {name: to_series(value) for name, value in measures.items()}
-        info = values.get("INFO", np.ones(len(chunk)))
-        least = filters.JUNK_INFO if self._min_info is None else self._min_info
-        sieve.drop(f"INFO below {least:g}", info < least)
         doubts = []
-        if self._min_info is None and "INFO" in self.mapping:
-            doubts.append(info < filters.FIT_INFO)
+        if "INFO" in values:
+            least = filters.JUNK_INFO if self._min_info is None else self._min_info
+            sieve.drop(f"INFO below {least:g}", values["INFO"] < least)
+            if self._min_info is None:
+                doubts.append(values["INFO"] < filters.FIT_INFO)
         if "LOWCONF" in self.mapping:
             flags = chunk[self.mapping["LOWCONF"]]
             doubts.append(codes(relabel(flags, lambda f: f if f[0] in "tT1" else None)) >= 0)
@@ -326,6 +327,12 @@ class _Plan:
             int(np.count_nonzero(scores.from_p & sieve.kept)),
             *self.size.counts(values),
         )
+
+
+@cache
+def _no_labels(bits: int) -> pl.Series:
+    """Return a column of nulls that many chunks can share."""
+    return pl.Series(dtype=pl.Categorical).clear(1 << bits)
 
 
 def _compact(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:

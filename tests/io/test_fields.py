@@ -48,7 +48,7 @@ def test_numbers_round_as_float_does(form):
     powers = np.append(rng.integers(-8, 17, 8000), rng.integers(-300, 300, 2000))
     cells = [form.format(x) for x in (rng.normal(size=10_000) * 10.0**powers).tolist()]
     cells += ["9007199254740993", "0e-999", ".5", "5.", "-0", "1e999", "0" * 30 + "1"]
-    assert column_of(cells).tolist() == [float(cell) for cell in cells]
+    assert column_of(cells)[0].tolist() == [float(cell) for cell in cells]
 
 
 @settings(max_examples=300)
@@ -58,8 +58,9 @@ def test_only_numbers_are_read_as_numbers(cell):
         expected = np.nan if cell in MISSING else float(cell)
     except ValueError:
         expected = None
-    values = column_of(["1" * 16, cell])
-    np.testing.assert_equal(None if values is None else values[1], expected)
+    found = column_of(["1" * 16, cell])
+    np.testing.assert_equal(found and found[0][1], expected)
+    assert not found or found[1] == (cell in MISSING)
 
 
 def test_what_does_not_suit_a_type_is_left_as_text():
@@ -71,7 +72,7 @@ def test_what_does_not_suit_a_type_is_left_as_text():
 @pytest.mark.parametrize(
     "text", ["a\nb,c,d\n", "a,b,c\nd\n", "a,b\n\n", "#a,b\n", '"a,b"\n', "a,\xe9\n", "a,b", ""]
 )
-@pytest.mark.parametrize("tidy_rows", [0, 1024, 1025, 3000])
+@pytest.mark.parametrize("tidy_rows", [0, 255, 256, 3000])
 def test_untidy_text_is_declined(text, separator, tidy_rows):
     text = ("a,b\n" * tidy_rows * bool(text) + text).replace(",", separator)
     assert split(text.encode(), separator, 2, MISSING, [(1, Texts)]) is None
