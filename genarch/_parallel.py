@@ -48,6 +48,27 @@ def thread_map(
         pool.shutdown(cancel_futures=True)
 
 
+def both(
+    first: Callable[[], Item], second: Callable[[], Value], threads: int | None
+) -> tuple[Item, Value]:
+    """Call two functions, side by side if there are threads to spare. The first's error wins."""
+    if thread_count(threads) == 1:
+        return first(), second()
+    with ThreadPoolExecutor(1) as pool:
+        started = pool.submit(first)
+        try:
+            value = second()
+        except Exception:
+            started.result()
+            raise
+        return started.result(), value
+
+
+def meanwhile(work: Callable[[], Value], chore: Callable[[], object], threads: int | None) -> Value:
+    """Return the result of some work, and do a chore beside it."""
+    return both(chore, work, threads)[1]
+
+
 def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:
     """Show a bar with the time left, on a terminal only and once the work has taken a second."""
     # A worker's bars would garble its parent's.

@@ -1,5 +1,7 @@
 """``genarch fit``."""
 
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ from genarch.cli.design import Design, design_options
 from genarch.cli.inputs import sumstats_options
 from genarch.cli.model import compare_option, ld_option, model_options, replicates_option
 from genarch.cli.options import threads_option
-from genarch.cli.output import figures_option, folder_option, publish
+from genarch.cli.output import figures_option, folder_option, import_publishing, publish
 
 
 @click.command()
@@ -37,15 +39,20 @@ def fit(
     threads: int | None,
 ) -> None:
     """Estimate polygenicity, effect sizes and heritability, by category, from a GWAS and LD."""
-    from genarch.estimators.causal import CausalMixture
+    from genarch._parallel import meanwhile
     from genarch.io import read_sumstats
     from genarch.ld import LDReference
 
     reference = LDReference.open(ld)
-    gwas = read_sumstats(sumstats, threads=threads, **reading)
-    mixture = CausalMixture(gwas, reference, threads=threads, **model)
+    read = partial(read_sumstats, sumstats, threads=threads, **reading)
+    read = partial(meanwhile, read, reference.preload, threads)
+    gwas = meanwhile(read, partial(import_module, "genarch.estimators.causal.model"), threads)
+    from genarch.estimators.causal import CausalMixture
+
+    build = partial(CausalMixture, gwas, reference, threads=threads, **model)
+    mixture = meanwhile(build, import_publishing, threads)
     if not design.posteriors:
-        del gwas  # It is the largest thing in memory.
+        del gwas, build  # It is the largest thing in memory.
     results = mixture.fit(**fitting)
     results.add_checks(compare=compare, replicates=replicates)
     design.add_tables(results)

@@ -1,7 +1,6 @@
 """What ``fit``, ``count`` and ``demo`` print and write."""
 
-import atexit
-import gc
+import importlib
 import os
 from collections.abc import Collection
 from pathlib import Path
@@ -36,19 +35,18 @@ figures_option = click.option(
 )
 
 
+def import_publishing() -> None:
+    """Import what `publish` needs, which takes a while."""
+    for name in ("genarch.report", "genarch.results.summary"):
+        importlib.import_module(name)
+
+
 def publish(results: "Results", out: Path, figures: Collection[str] = ()) -> None:
     """Write results.json and report.html, print the summary, and fail if the fit did."""
-    # The command is about to end, and searching all its objects for garbage takes a tenth of a
-    # small fit's time.
-    atexit.register(gc.freeze)
-    gc.disable()
-    try:
-        from genarch.report import write_results
+    from genarch.report import write_results
 
-        write_results(results, out, figures)
-        click.echo(results.summary().as_text())
-    finally:
-        gc.enable()
+    write_results(results, out, figures)
+    click.echo(results.summary().as_text())
     also = f", with figures in {out / 'figures'}" if figures and results.figures() else ""
     click.echo(f"\nWrote {out / 'results.json'} and {out / 'report.html'}{also}")
     if not results.converged:

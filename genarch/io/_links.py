@@ -26,7 +26,8 @@ class Links(NamedTuple):
     def marked(self, marks: int) -> Bools:
         """Tell which rows have any of these marks."""
         found = self.marks & np.uint8(marks)
-        return np.not_equal(found, 0, out=found.view(bool))
+        marked: Bools = np.not_equal(found, 0, out=found.view(bool))
+        return marked
 
 
 def link(table: pl.DataFrame, panel: pl.DataFrame, threads: int | None) -> Links:

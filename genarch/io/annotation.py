@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from genarch._types import Bools, PathLike
+from genarch._arrays import sum_by
+from genarch._types import Bools, Ints, PathLike
 from genarch.errors import InputError
 from genarch.io._bed import read_bed
 from genarch.io._genes import PRESETS, read_genes
@@ -50,6 +51,12 @@ class Categories:
             raise InputError(f"Category codes must run from 0 to {limit - 1}, one for each name.")
         object.__setattr__(self, "names", tuple(self.names))
         object.__setattr__(self, "codes", codes.astype(np.uint8, copy=False))
+
+    @property
+    def sizes(self) -> Ints:
+        """The number of variants in each category."""
+        codes = self.codes
+        return sum_by(lambda part: (codes[part], None), len(codes), len(self.names), 1).astype(int)
 
 
 class _Regions(NamedTuple):
@@ -132,7 +139,7 @@ class Annotation:
                     matched |= bool(inside.any())
             if not matched:
                 unmatched.append(path)
-        sizes = np.bincount(codes, minlength=len(names))
+        sizes = Categories(names, codes).sizes
         if not sizes[:-1].any():
             raise InputError(
                 f"{listing([path for path, _ in self._files], width=200)}: the annotation matches "
@@ -145,8 +152,9 @@ class Annotation:
         notes += [f"{path} matches no variant of the panel." for path in unmatched]
         if empty := [name for name in self.names if name not in filled]:
             notes.append(f"Left out, as no variant falls to them: {listing(empty)}.")
-        renumbered = (np.cumsum(sizes > 0) - 1).astype(np.uint8)
-        return Categories(tuple(filled), renumbered[codes], notes)
+        if not sizes.all():
+            codes = (np.cumsum(sizes > 0) - 1).astype(np.uint8)[codes]
+        return Categories(tuple(filled), codes, notes)
 
 
 def read_annotation(

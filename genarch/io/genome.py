@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from genarch._arrays import fill
 from genarch._types import Bools, Floats, Ints, PathLike
 from genarch.errors import InputError
 from genarch.io._values import codes, only_within, relabel, to_array, to_series
@@ -79,11 +80,25 @@ def loci(chromosome: pl.Series, position: pl.Series) -> Ints:
 def within(variants: pl.DataFrame, regions: pl.DataFrame) -> Bools:
     """Mark the variants inside any region (`CHR`, `start`, `end`; from 1, both ends included)."""
     starts, ends = (loci(regions["CHR"], regions[side]) for side in ("start", "end"))
-    order = np.argsort(starts)
+    order = np.flatnonzero(starts <= ends)
+    order = order[np.argsort(starts[order])]
     reach = np.maximum.accumulate(np.append(np.iinfo(np.int64).min, ends[order]))
-    sites = loci(variants["CHR"], variants["BP"])
-    inside: Bools = (sites >= 0) & (sites <= reach[np.searchsorted(starts[order], sites, "right")])
-    return inside
+    starts = starts[order]
+    # Joined where they overlap, the regions become edges at which to go in and out by turns.
+    first = np.flatnonzero(starts > reach[:-1])
+    edges = np.column_stack([starts[first], reach[np.append(first, len(starts))[1:]] + 1]).ravel()
+
+    def inside(part: slice) -> Bools:
+        sites = loci(variants["CHR"][part], variants["BP"][part])
+        if (sites[1:] >= sites[:-1]).all():  # Then it is quicker to find the edges among the sites.
+            low, high = np.searchsorted(edges, sites[[0, -1]], "right")
+            counts = np.diff(np.searchsorted(sites, edges[low:high]), prepend=0, append=len(sites))
+            odd = np.repeat(np.arange(low, high + 1) % 2 == 1, counts)
+        else:
+            odd = np.searchsorted(edges, sites, "right") % 2 == 1
+        return np.asarray(odd & (sites >= 0))
+
+    return fill(inside, len(variants), np.bool_, threads=1)
 
 
 def mhc_rows(variants: pl.DataFrame, build: str | None = None) -> Ints:
@@ -91,7 +106,7 @@ def mhc_rows(variants: pl.DataFrame, build: str | None = None) -> Ints:
     starts, ends = zip(*([MHC[build_name(build)]] if build else MHC.values()), strict=True)
     rows = np.flatnonzero(codes(variants["CHR"]) == codes(_SIXTH)[0])
     sixth = to_array(variants["BP"].gather(rows))
-    return rows[(sixth >= min(starts)) & (sixth <= max(ends))]
+    return rows.compress((sixth >= min(starts)) & (sixth <= max(ends)))
 
 
 def per_chromosome(pattern: PathLike, exists: Callable[[Path], bool] = Path.exists) -> list[Path]:
@@ -144,8 +159,11 @@ def infer_build(variants: pl.DataFrame) -> str | None:
     )
     if votes:
         return votes.most_common(1)[0][0]
-    ends = variants.lazy().group_by("CHR").agg(pl.max("BP").fill_null(0)).collect()
-    last = dict(ends.cast({"CHR": pl.String}).rows())
+    # Few rows of a sorted table can be the last of their chromosome.
+    names, places = codes(variants["CHR"]), to_array(variants["BP"])
+    passed = (names[:-1] == names[1:]) & (places[:-1] <= places[1:])
+    ends = pl.concat([variants[np.flatnonzero(~passed)], variants[-1:]])
+    last = dict(ends.group_by(pl.col("CHR").cast(pl.String)).agg(pl.max("BP").fill_null(0)).rows())
     possible = [
         build
         for build, lengths in _LENGTHS.items()

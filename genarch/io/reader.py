@@ -4,14 +4,13 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from genarch._parallel import progress
+from genarch._parallel import both, progress
 from genarch._types import Floats
 from genarch.errors import InputError
 from genarch.io import filters, layouts
@@ -105,11 +104,12 @@ def read_sumstats(
         table = VcfTable(table, choices.pop("STUDY", None))
     plan = _Plan(table, choices, z_from, (n, n_cases, n_controls), min_info)
     wanted = list(dict.fromkeys(plan.mapping.values()))
-    with ThreadPoolExecutor(1) as background:
-        is_path = isinstance(source, str | os.PathLike)
-        checksum = background.submit(fingerprint, table.name) if is_path else None
-        chunks = table.map(plan.convert, wanted, plan.types, threads)
-        frames, drops, from_p, cases, controls = zip(*progress(chunks, "Reading"), strict=True)
+    chunks = progress(table.map(plan.convert, wanted, plan.types, threads), "Reading")
+    is_path = isinstance(source, str | os.PathLike)
+    checksum, converted = both(
+        lambda: fingerprint(table.name) if is_path else {}, lambda: list(chunks), threads
+    )
+    frames, drops, from_p, cases, controls = zip(*converted, strict=True)
 
     rows = pl.concat(frames, rechunk=False)
     dropped: Counter[str] = sum(drops, Counter())
@@ -125,14 +125,14 @@ def read_sumstats(
             "Check the columns and the filters."
         )
     provenance = {
-        **(checksum.result() if checksum else {}),
+        **checksum,
         "layout": plan.layout.name,
         "columns": plan.mapping,
         "z": plan.z.describe(sum(from_p)),
         "n": plan.size.describe(),
         "rows_read": rows_read,
     }
-    del frames
+    del frames, converted
     return SummaryStatistics(
         _compact(rows, sieve) if sieve.dropped else rows,
         plan.z.signed,

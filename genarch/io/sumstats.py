@@ -82,12 +82,16 @@ class SummaryStatistics:
     @property
     def n(self) -> Floats:
         """The sample sizes. The median stands in for rows that have none."""
+        self.require_n()
         sizes = self.table["N"]
-        if not sizes.count():
+        return to_array(sizes.fill_null(sizes.median()) if sizes.has_nulls() else sizes)
+
+    def require_n(self) -> None:
+        """Raise an `InputError` if no row has a sample size."""
+        if not self.table["N"].count():
             raise InputError(
                 f"{self.name}: there is no sample size. Give --n, or --n-cases and --n-controls."
             )
-        return to_array(sizes.fill_null(sizes.median()) if sizes.has_nulls() else sizes)
 
     def describe(self) -> list[str]:
         """Return lines that tell the layout, the columns used, and the source of z and of N."""

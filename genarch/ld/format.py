@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, model_va
 
 from genarch._types import Ints
 from genarch.errors import InputError
+from genarch.io._values import to_array
 
 FORMAT = "genarch-ld"
 FORMAT_VERSION = 1
@@ -18,6 +19,7 @@ VARIANTS = "variants.parquet"
 COLUMNS = ("CHR", "SNP", "BP", "A1", "A2", "FRQ", "pairs", "ld_score", "faint", "faint_unweighted")
 #: A pair stores the distance to its second variant in 16 bits.
 MAX_WINDOW_VARIANTS = 65_535
+CHROMOSOME_SPACING = 2**36
 
 
 class Manifest(BaseModel):
@@ -85,5 +87,7 @@ def unfinished_folder(folder: Path) -> Path:
 
 def genome_positions(variants: pl.DataFrame) -> Ints:
     """Lay sorted variants on one ascending axis, with chromosomes further apart than any window."""
-    run = variants["CHR"].to_physical().rle_id().cast(pl.Int64)
-    return np.asarray(run * 2**36 + variants["BP"].cast(pl.Int64))
+    lengths = variants["CHR"].to_physical().rle().struct.field("len")
+    positions: Ints = np.repeat(np.arange(len(lengths)) * CHROMOSOME_SPACING, lengths)
+    positions += to_array(variants["BP"])
+    return positions

@@ -4,15 +4,16 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from genarch._ext import pairs
-from genarch._types import Floats, Ints, PathLike
+from genarch._types import Float32s, Floats, Ints, PathLike
 from genarch.errors import InputError
+from genarch.io._values import to_array
 from genarch.ld import format as stored
 
 _ROWS_AT_ONCE = 32_768
@@ -45,6 +46,7 @@ class LDReference:
 
     def __init__(self, path: Path, manifest: stored.Manifest) -> None:
         self.path, self.manifest = path, manifest
+        self._preloaded: pl.DataFrame | None = None
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
@@ -67,8 +69,9 @@ class LDReference:
 
     @property
     def variants(self) -> pl.DataFrame:
-        """Each variant's ``CHR``, ``SNP``, ``BP``, ``A1`` and ``A2``, read afresh from disk."""
-        return self.columns("CHR", "SNP", "BP", "A1", "A2")
+        """Each variant's ``CHR``, ``SNP``, ``BP``, ``A1`` and ``A2``, which are too large to keep."""
+        table, self._preloaded = self._preloaded, None
+        return self.columns("CHR", "SNP", "BP", "A1", "A2") if table is None else table
 
     def columns(self, *names: str) -> pl.DataFrame:
         """Read columns of the table of variants, such as ``FRQ`` (of A1) and ``ld_score``."""
@@ -84,6 +87,25 @@ class LDReference:
             raise self._damaged(stored.VARIANTS)
         return table
 
+    def array(self, name: str) -> NDArray[Any]:
+        """Read one of the columns of numbers."""
+        return to_array(self.columns(name)[name])
+
+    def preload(self) -> None:
+        """Read now the columns that a fit needs. `variants` is held only until its next use."""
+        _ = self.positions, self.frequencies, self.ld_scores, self._counts
+        self._preloaded = self.variants.rechunk()
+
+    @cached_property
+    def frequencies(self) -> Floats:
+        """Each variant's frequency of A1."""
+        return self.array("FRQ")
+
+    @cached_property
+    def ld_scores(self) -> Float32s:
+        """Each variant's LD score."""
+        return self.array("ld_score")
+
     @cached_property
     def positions(self) -> Ints:
         """Positions on one ascending axis, with the chromosomes very far apart."""
@@ -91,9 +113,9 @@ class LDReference:
 
     @cached_property
     def _counts(self) -> NDArray[np.uint16]:
-        counts = self.columns("pairs")["pairs"].to_numpy()
-        by_part = np.add.reduceat(counts, self.manifest.part_starts, dtype=np.int64)
-        if by_part.tolist() != self.manifest.part_pairs:
+        counts = self.array("pairs")
+        parts = np.split(counts, self.manifest.part_starts[1:])
+        if [part.sum(dtype=np.int64) for part in parts] != self.manifest.part_pairs:
             raise self._damaged(stored.VARIANTS)
         return counts
 

@@ -1,7 +1,6 @@
 """The LD-aware causal mixture model, after AI-MiXeR (Shadrin et al. 2020)."""
 
-from genarch.estimators.causal.model import CausalMixture
-from genarch.estimators.causal.protocol import Protocol
-from genarch.estimators.causal.results import CausalResults
+import lazy_loader
 
-__all__ = ["CausalMixture", "CausalResults", "Protocol"]
+# A command checks its protocol at once, and imports the rest while it reads the GWAS.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

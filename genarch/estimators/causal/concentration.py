@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from genarch._types import Floats
+from genarch._arrays import sum_by
+from genarch._types import Float32s, Floats, Ints
 from genarch.model import Quantity
 from genarch.parameters import Values
 from genarch.priors import EffectSizePrior, quadrature
@@ -25,11 +26,19 @@ def with_concentration(quantities: Iterable[Quantity], model: "CausalMixture") -
     variance explained is the convolution of the prior with that of the weights.
     """
     layout, linkage = model.layout, model.linkage
-    steps = np.log(linkage.variant_weights.clip(1e-12)) / np.float32(2 * quadrature.STEP)
-    bins = np.rint(steps - steps.min()).astype(np.int32)
-    width, count = int(bins.max()) + 1, len(linkage.sizes)
-    bins += linkage.categories.codes * np.int32(width)
-    histograms = np.bincount(bins, minlength=count * width).reshape(count, width)
+    weights, codes, count = linkage.variant_weights, linkage.categories.codes, len(linkage.sizes)
+
+    def steps(weights: Float32s) -> Float32s:
+        return np.asarray(np.log(weights.clip(1e-12)) / np.float32(2 * quadrature.STEP))
+
+    lowest, highest = steps(np.array([weights.min(), weights.max()]))
+    width = int(np.rint(highest - lowest)) + 1
+
+    def bins(part: slice) -> tuple[Ints, None]:
+        own = np.rint(steps(weights[part]) - lowest).astype(np.int64).clip(0, width - 1)
+        return own + codes[part] * np.int32(width), None
+
+    histograms = sum_by(bins, len(weights), count * width, model.threads).reshape(count, width)
 
     @lru_cache(512)
     def counts(category: int, prior: EffectSizePrior) -> Floats:

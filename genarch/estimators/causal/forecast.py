@@ -14,9 +14,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtr
 
-from genarch._parallel import thread_map
+from genarch._arrays import sum_by
 from genarch._types import Floats, Ints
-from genarch.density import Neighbourhoods
 from genarch.estimators.causal.layout import NOISE
 from genarch.estimators.causal.linkage import Linkage
 from genarch.estimators.causal.sampling import systematic_sample
@@ -33,7 +32,6 @@ _FREQUENCIES: Floats = np.exp(np.arange(math.log(0.01), math.log(8 * LARGEST_N**
 _NODE_STEP = 0.2  # In log strength.
 _SAMPLE, _SAMPLE_PER_CATEGORY = 1000, 120
 _CANDIDATES = 30_000
-_READ_AT_ONCE = 256
 
 Priors = tuple[EffectSizePrior, ...]
 
@@ -57,7 +55,7 @@ class CausalForecast(Forecast):
     @cached_property
     def sample_size(self) -> float:
         """The tags' median sample size."""
-        return float(np.median(self._model.tags.n))
+        return self._model.tags.median_n
 
     def measures(self, category: str | None) -> dict[str, Bounds]:
         """Return the name and the range of each yield on offer."""
@@ -112,16 +110,16 @@ class CausalForecast(Forecast):
 
     @cached_property
     def _causal(self) -> Callable[[Priors], list[tuple[Floats, Floats]]]:
-        model, linkage = self._model, self._model.linkage
-        strengths, ld_scores = linkage.variant_weights, self._ld_scores
+        linkage = self._model.linkage
+        strengths = linkage.variant_weights
         pi, means = np.array([(prior.pi, prior.mean()) for prior in self._fitted]).T
         counts, h2 = pi * linkage.sizes, pi * means * linkage.capacities
         rows, weights = _draw(
             linkage.categories.codes,
             (counts / counts.sum() + h2 / h2.sum()) / 2,
-            lambda rows: (strengths[rows].astype(float), ld_scores[rows]),
+            lambda rows: (strengths[rows].astype(float), self._ld_scores(rows)),
         )
-        sample = _Sample(linkage, rows, np.ones(len(rows)), self._fitted, model.threads, own=False)
+        sample = _Sample(linkage, rows, np.ones(len(rows)), self._fitted, own=False)
         own = strengths[rows].astype(float)
         sums = [
             sample.by_category(weights, linkage.sizes),
@@ -157,16 +155,16 @@ class CausalForecast(Forecast):
 
     @cached_property
     def _tested(self) -> Callable[[Priors], list[tuple[Floats, Floats]]]:
-        model, linkage, tags = self._model, self._model.linkage, self._model.all_tags
+        linkage, tags = self._model.linkage, self._model.all_tags
 
         def sizes(places: Ints) -> tuple[Floats, Floats]:
             own = linkage.variant_weights[tags.index[places]] * tags.n[places]
-            return own * self._ld_scores[tags.index[places]], own
+            return own * self._ld_scores(tags.index[places]), own
 
         counts = self._tag_counts
         places, weights = _draw(linkage.categories.codes[tags.index], counts / len(tags), sizes)
         relative_n = tags.n[places] / self.sample_size
-        sample = _Sample(linkage, tags.index[places], relative_n, self._fitted, model.threads)
+        sample = _Sample(linkage, tags.index[places], relative_n, self._fitted)
         plain = sample.by_category(weights, counts)
         weighted = csr_array(plain * tags.weights[places])
 
@@ -180,12 +178,16 @@ class CausalForecast(Forecast):
 
     @cached_property
     def _tag_counts(self) -> Floats:
-        codes = self._model.linkage.categories.codes[self._model.all_tags.index]
-        return np.bincount(codes, minlength=len(self._names)).astype(float)
+        codes, index = self._model.linkage.categories.codes, self._model.all_tags.index
+        return sum_by(
+            lambda part: (codes[index[part]], None),
+            len(index),
+            len(self._names),
+            self._model.threads,
+        )
 
-    @cached_property
-    def _ld_scores(self) -> Floats:
-        scores: Floats = self._model.reference.columns("ld_score")["ld_score"].to_numpy().clip(1)
+    def _ld_scores(self, rows: Ints) -> Floats:
+        scores: Floats = self._model.reference.ld_scores[rows].clip(1)
         return scores
 
 
@@ -223,7 +225,6 @@ class _Sample:
     rows, relative_n : ndarray
         The variants' rows in the reference, grouped by category, and their relative sample sizes.
     fitted : tuple of EffectSizePrior
-    threads : int or None
     own : bool
         Whether a variant is among its own neighbours.
 
@@ -243,16 +244,11 @@ class _Sample:
         rows: Ints,
         relative_n: Floats,
         fitted: Priors,
-        threads: int | None,
         *,
         own: bool = True,
     ) -> None:
         order = np.argsort(rows)
-        pieces = np.array_split(order, -(-len(rows) // _READ_AT_ONCE))
-        parts = thread_map(
-            lambda k: linkage.neighbourhoods(rows[k], relative_n[k]), pieces, threads
-        )
-        found = Neighbourhoods.concatenate(list(parts))
+        found = linkage.scattered_neighbourhoods(rows[order], relative_n[order])
         self._codes, count = linkage.categories.codes[rows], len(fitted)
         edges = np.searchsorted(self._codes, np.arange(count + 1))
         self.parts = list(map(slice, edges, edges[1:]))

@@ -1,10 +1,14 @@
 """From a stored LD reference to the neighbourhoods that the likelihood uses."""
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.ndimage import uniform_filter1d
+import math
+from collections.abc import Callable
 
+import numpy as np
+from numpy.typing import NDArray
+
+from genarch._arrays import fill, moving_mean, sum_by
 from genarch._ext import pairs, strengths
+from genarch._parallel import thread_map
 from genarch._types import Float32s, Floats, Ints
 from genarch.density import Neighbourhoods
 from genarch.errors import InputError
@@ -16,6 +20,7 @@ from genarch.ld.genotypes import heterozygosity
 # Measured in this many people, a variant's departure from its neighbours' faint LD is half error.
 _PEOPLE_FOR_HALF_SIGNAL = 400
 _COPIES_FOR_HALF_TRUST = 20
+_SCATTERED_AT_ONCE = 128
 _BIN = 10_000
 _MEAN_REACH = 15  # In bins. Variants this close have much the same faint LD.
 _SHARE_REACHES = (15, 50, 100)  # About a third of faint LD is spread over each of these.
@@ -33,6 +38,8 @@ class Linkage:
     protocol : Protocol
     frequency_exponent : float
         An effect's variance is the prior's times its variant's heterozygosity to this power.
+    threads : int, optional
+        The default is all cores.
 
     Attributes
     ----------
@@ -48,6 +55,7 @@ class Linkage:
         categories: Categories,
         protocol: Protocol,
         frequency_exponent: float,
+        threads: int | None = None,
     ) -> None:
         if not -1.5 <= frequency_exponent <= 1:
             raise InputError(
@@ -55,15 +63,20 @@ class Linkage:
             )
         self.reference, self.categories = reference, categories
         self._corrected, self._exponent = protocol.corrected, frequency_exponent
-        frequencies = reference.columns("FRQ")["FRQ"].to_numpy().astype(float)
-        weights = heterozygosity(frequencies) ** (1 + frequency_exponent)
-        self.variant_weights: Float32s = weights.astype(np.float32)
-        self.sizes: Ints = np.bincount(categories.codes, minlength=len(categories.names))
-        self.capacities = np.bincount(categories.codes, weights, len(self.sizes)).astype(float)
+        self._threads, size, frequencies = threads, len(reference), reference.frequencies
+
+        def weights(part: slice) -> Floats:
+            return heterozygosity(frequencies[part]) ** (1 + frequency_exponent)
+
+        self.variant_weights: Float32s = fill(weights, size, np.float32, threads)
+        self.sizes = categories.sizes
+        self.capacities = sum_by(
+            lambda part: (categories.codes[part], weights(part)), size, len(self.sizes), threads
+        )
         self._r2 = _squares(reference, protocol)
         if self._corrected:
-            self._bins = _bins(reference.positions)
-            self._faint, self._faint_strength = self._shrunken_faint(frequencies)
+            self._bins = _bins(reference.positions, threads)
+            self._faint, self._faint_strength = self._shrunken_faint()
             self._shares = self._local_shares()
 
     def neighbourhoods(self, index: Ints, n: Floats) -> Neighbourhoods:
@@ -87,35 +100,55 @@ class Linkage:
             *strengths.weigh(*listed, *variants, n, *faint, overlap, 2 * self._faint_strength)
         )
 
-    def _shrunken_faint(self, frequencies: Floats) -> tuple[Float32s, float]:
+    def scattered_neighbourhoods(self, index: Ints, n: Floats) -> Neighbourhoods:
+        """Do as `neighbourhoods`, on the threads, for a sample from all over the genome."""
+        pieces = np.array_split(np.arange(len(index)), -(-len(index) // _SCATTERED_AT_ONCE))
+        parts = thread_map(lambda k: self.neighbourhoods(index[k], n[k]), pieces, self._threads)
+        return Neighbourhoods.concatenate(list(parts))
+
+    def _shrunken_faint(self) -> tuple[Float32s, float]:
         """Return each variant's weighted r^2 under the threshold, summed, and its typical term.
 
         The sum's sampling error would dilute h2, so it is drawn towards that of its neighbours.
         """
         manifest, s = self.reference.manifest, self._exponent
-        by_spread, plain = (
-            c.to_numpy() for c in self.reference.columns("faint", "faint_unweighted")
-        )
+        by_spread, plain = map(self.reference.array, ("faint", "faint_unweighted"))
         totals = by_spread.sum(dtype=float), plain.sum(dtype=float)
         typical = float(totals[0] / totals[1]) if min(totals) > 0 else 0.25
-        # Exact at exponents 0 and -1, and between them to first order in heterozygosity.
-        faint = typical**s * ((1 + s) * by_spread - s * typical * plain)
-        votes = reliability(frequencies, manifest.n_people)
-        sums, counts = (
-            _nearby(np.bincount(self._bins, w), _MEAN_REACH) for w in (votes * faint, votes)
-        )
-        local = (sums / np.maximum(counts, 1e-9)).astype(np.float32)
+        bins, frequencies = self._bins, self.reference.frequencies
+
+        def own(part: slice) -> Float32s:
+            # Exact at exponents 0 and -1, and between them to first order in heterozygosity.
+            sums: Float32s = typical**s * ((1 + s) * by_spread[part] - s * typical * plain[part])
+            return sums
+
+        def nearby(values: Callable[[slice], Float32s | int]) -> Floats:
+            def votes(part: slice) -> tuple[NDArray[np.int32], Float32s]:
+                return bins[part], reliability(frequencies[part], manifest.n_people) * values(part)
+
+            return _nearby(sum_by(votes, len(bins), bins[-1] + 1, self._threads), _MEAN_REACH)
+
+        local = (nearby(own) / np.maximum(nearby(lambda _: 1), 1e-9)).astype(np.float32)
         trust = manifest.n_people / (manifest.n_people + _PEOPLE_FOR_HALF_SIGNAL)
-        faint = trust * faint + (1 - trust) * local[self._bins]
+        faint = fill(
+            lambda part: (trust * own(part) + (1 - trust) * local[bins[part]]).clip(0),
+            len(bins),
+            np.float32,
+            self._threads,
+        )
         # A panel too sparse to have faint LD gives a typical term that is only sampling error.
         strength = float(np.clip(manifest.faint_strength / manifest.min_r2, 0.02, 0.5))
-        return faint.clip(0), strength * manifest.min_r2 * typical**s
+        return faint, strength * manifest.min_r2 * typical**s
 
     def _local_shares(self) -> Float32s:
         """Return each category's share of the weight near each bin."""
         shape = int(self._bins[-1]) + 1, len(self.sizes)
-        cells = self._bins.astype(np.int64) * shape[1] + self.categories.codes
-        mass = np.bincount(cells, self.variant_weights, shape[0] * shape[1]).reshape(shape)
+
+        def weights(part: slice) -> tuple[Ints, Float32s]:
+            cells = self._bins[part].astype(np.int64) * shape[1] + self.categories.codes[part]
+            return cells, self.variant_weights[part]
+
+        mass = sum_by(weights, len(self._bins), math.prod(shape), self._threads).reshape(shape)
         shares = np.zeros(shape, np.float32)
         for reach in _SHARE_REACHES:
             near = _nearby(mass, reach)
@@ -132,16 +165,20 @@ def reliability(frequencies: Floats, n_people: int) -> Float32s:
     return squares
 
 
-def _bins(positions: Ints) -> NDArray[np.int32]:
+def _bins(positions: Ints, threads: int | None) -> NDArray[np.int32]:
     """Return each variant's short stretch of genome, with long gaps closed up."""
-    steps = np.diff(positions // _BIN, prepend=positions[0] // _BIN)
-    return np.minimum(steps, max(_MEAN_REACH, *_SHARE_REACHES) + 1).cumsum(dtype=np.int32)
+
+    def steps(part: slice) -> Ints:
+        moves = np.diff(positions[part] // _BIN, prepend=positions[max(part.start - 1, 0)] // _BIN)
+        return np.minimum(moves, max(_MEAN_REACH, *_SHARE_REACHES) + 1)
+
+    bins = fill(steps, len(positions), np.int32, threads)
+    return bins.cumsum(dtype=np.int32, out=bins)
 
 
-def _nearby(by_bin: ArrayLike, reach: int) -> Floats:
+def _nearby(by_bin: Floats, reach: int) -> Floats:
     """Return the mean over so many bins on either side."""
-    means = uniform_filter1d(np.asarray(by_bin, float), 2 * reach + 1, 0, mode="constant")
-    return np.where(np.abs(means) > 1e-9, means, 0)  # Running sums leave rounding error behind.
+    return moving_mean(np.pad(by_bin, [(reach, reach), (0, 0)][: by_bin.ndim]), reach)
 
 
 def _squares(reference: LDReference, protocol: Protocol) -> Float32s:

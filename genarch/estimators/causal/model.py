@@ -12,7 +12,7 @@ import pandas as pd
 import polars as pl
 from numpy.typing import ArrayLike
 
-from genarch._parallel import progress, thread_map
+from genarch._parallel import both, meanwhile, progress
 from genarch._types import Ints, PathLike
 from genarch.density import Neighbourhoods, TagDensities
 from genarch.errors import InputError
@@ -27,6 +27,7 @@ from genarch.estimators.causal.tags import MIN_TAGS, Tags, find_tags
 from genarch.intervals import IntervalMethod
 from genarch.io import Annotation, Categories, SummaryStatistics
 from genarch.ld import LDReference
+from genarch.ld.format import CHROMOSOME_SPACING
 from genarch.liability import liability_per_observed
 from genarch.model import Description, Quantity
 from genarch.parameters import Values
@@ -98,26 +99,40 @@ class CausalMixture(TagLikelihood):
         self.seed, self.threads = seed, threads
         if prevalence is not None:
             liability_per_observed(prevalence)  # Refuses a bad value before the long work.
-        variants = self.reference.variants
-        categories = assign_categories(annotation, variants)
-        names = None if annotation is None else categories.names
-        layout = checked_layout(PointNormal() if prior is None else prior, names, shared, fixed)
-        steps: list[Callable[[], Any]] = [
-            partial(find_tags, gwas, self.reference, variants, self.protocol, threads),
-            partial(Linkage, self.reference, categories, self.protocol, frequency_exponent),
-        ]
-        self.all_tags: Tags
-        self.linkage: Linkage
-        self.all_tags, self.linkage = thread_map(lambda step: step(), steps, threads)
-        self._source = _describe_inputs(gwas, self.reference, annotation, variants, self.all_tags)
-        self._source.notes.extend(categories.notes)
-        if prevalence is not None and not gwas.n_cases:
+        prior = PointNormal() if prior is None else prior
+        lay_out = partial(checked_layout, prior, shared=shared, fixed=fixed)
+        layout = self._survey(gwas, annotation, lay_out)
+        del gwas  # It is the largest thing in memory.
+        meanwhile(lambda: self._load(layout), lambda: self.all_tags.median_n, threads)
+        self._source.settings["sample size"] = round(self.all_tags.median_n)
+
+    def _survey(
+        self,
+        gwas: SummaryStatistics,
+        annotation: Annotation | Categories | None,
+        lay_out: Callable[[Sequence[str] | None], Layout],
+    ) -> Layout:
+        """Do all that needs the whole list of variants: find the tags, and the categories."""
+        reference, threads, variants = self.reference, self.threads, self.reference.variants
+
+        def by_category() -> tuple[Layout, Linkage]:
+            categories = assign_categories(annotation, variants)
+            layout = lay_out(None if annotation is None else categories.names)
+            exponent = self.frequency_exponent
+            return layout, Linkage(reference, categories, self.protocol, exponent, threads)
+
+        by_tag = partial(find_tags, gwas, reference, variants, self.protocol, threads)
+        categorised, tags = both(by_category, by_tag, threads)
+        self.all_tags: Tags = tags
+        self.linkage: Linkage = categorised[1]
+        self._source = _describe_inputs(gwas, reference, annotation, variants, self.all_tags)
+        self._source.notes.extend(self.linkage.categories.notes)
+        if self.prevalence is not None and not gwas.n_cases:
             self._source.notes.append(
                 "h2_liability takes N for the effective sample size, 4 / (1/cases + 1/controls). "
                 "If N is the total, give --n-cases and --n-controls."
             )
-        del steps, gwas, variants  # These are the largest things in memory.
-        self._load(layout)
+        return categorised[0]
 
     def _load(self, layout: Layout) -> None:
         tags = self.tags = self.all_tags.sample(self.protocol, len(layout.labels), self.seed)
@@ -275,7 +290,7 @@ class CausalMixture(TagLikelihood):
     def _extremes(self) -> tuple[dict[str, Any], list[str]]:
         """Count the tags that are censored or left out for their z, and the h2 behind them."""
         tags, sentences = self.all_tags, []
-        censored = np.flatnonzero(np.abs(tags.z) > self.protocol.censor_z)
+        censored = np.flatnonzero(tags.beyond(self.protocol.censor_z))
         explained = tags.z[censored] ** 2 / (tags.n[censored] + tags.z[censored] ** 2)
         leads = np.flatnonzero(np.diff(tags.positions[censored], prepend=-(2**40)) > 1_000_000)
         censored_h2 = float(np.maximum.reduceat(explained, leads).sum())
@@ -325,8 +340,7 @@ def assign_categories(
     if annotation is None:
         return Categories(("all",), np.zeros(len(variants), np.uint8))
     categories = annotation.assign(variants) if isinstance(annotation, Annotation) else annotation
-    sizes = np.bincount(categories.codes, minlength=len(categories.names))
-    if len(categories.codes) != len(variants) or not sizes.all():
+    if len(categories.codes) != len(variants) or not categories.sizes.all():
         raise InputError(
             f"Give a category to each of the reference's {len(variants):,} variants, and at least "
             "one variant to each category."
@@ -342,12 +356,13 @@ def _describe_inputs(
     tags: Tags,
 ) -> Description:
     """Keep what results say of the inputs, so that the inputs themselves can be let go."""
-    chromosomes = variants["CHR"].unique(maintain_order=True).cast(pl.String).to_list()
-    tagged = set(variants["CHR"].gather(tags.index).unique().cast(pl.String))
+    spacings = np.arange(reference.positions[-1] // CHROMOSOME_SPACING + 2) * CHROMOSOME_SPACING
+    chromosomes = variants["CHR"][np.searchsorted(reference.positions, spacings[:-1])].to_list()
+    counts = np.diff(np.searchsorted(tags.positions, spacings))
     scope = f"h2 and n_causal refer to the reference's {len(variants):,} variants"
     listed = f"chromosome{'s' * (len(chromosomes) > 1)} {', '.join(chromosomes)}"
     scope += f", on {listed}." if len(chromosomes) < 22 else "."
-    if untagged := [name for name in chromosomes if name not in tagged]:
+    if untagged := [name for name, count in zip(chromosomes, counts, strict=True) if not count]:
         scope += f" Those with no tags ({', '.join(untagged)}) are taken to be like the rest."
     notes = [scope, *gwas.describe(), *tags.notes]
     if gwas.n_cases:
@@ -358,5 +373,4 @@ def _describe_inputs(
         "ld": {"name": reference.path.name, **manifest},
         "annotation": getattr(annotation, "provenance", None),
     }
-    settings = {"GWAS": gwas.name, "sample size": round(float(np.median(tags.n)))}
-    return Description("Inputs", settings, inputs, notes=notes)
+    return Description("Inputs", {"GWAS": gwas.name}, inputs, notes=notes)

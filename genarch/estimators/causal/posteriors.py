@@ -50,7 +50,7 @@ def posterior_table(
     found[:, places] = tag_posteriors(
         model.linkage, architecture, tags.index, tags.z, tags.n, model.threads
     )
-    frequency = model.reference.columns("FRQ")["FRQ"].to_numpy()[matched.index]
+    frequency = model.reference.frequencies[matched.index]
     per_allele = 1 / np.sqrt(matched.n * heterozygosity(frequency))
     own = gwas.table.select("SE", named=pl.col("A1").is_not_null() | pl.col("A2").is_not_null())
     own = own[matched.rows]

@@ -50,7 +50,7 @@ class CausalResults(CausalFigures):
     def identification(self) -> Identification:
         """The categories whose parameters the data leave open."""
         linkage = self.model.linkage
-        strength = np.median(self.model.tags.n) * linkage.capacities.sum() / linkage.sizes.sum()
+        strength = self.model.tags.median_n * linkage.capacities.sum() / linkage.sizes.sum()
         return Identification(self, self.model.layout, float(strength), self._gain)
 
     def _gain(self, category: int) -> float:

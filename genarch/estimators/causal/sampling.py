@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from genarch._arrays import stretches
 from genarch._types import Bools, Floats
 
 
@@ -10,4 +11,9 @@ def systematic_sample(chances: Floats, offset: float = 0.5) -> Bools:
 
     Every stretch of the order then gets its due share, to within one item.
     """
-    return np.diff(np.floor(np.cumsum(chances) + offset), prepend=0) > 0
+    marks, before = np.empty(len(chances), bool), offset
+    for part in stretches(len(chances)):
+        sums = np.cumsum(chances[part]) + before
+        marks[part] = np.diff(np.floor(sums), prepend=np.floor(before)) > 0
+        before = sums[-1]
+    return marks

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.ndimage import uniform_filter1d
 
+from genarch._arrays import fill, moving_mean
 from genarch._types import Bools, Floats, Ints
 from genarch.errors import InputError
 from genarch.estimators.causal.linkage import reliability
@@ -28,6 +28,7 @@ _LEAST_FLANK = 1_000_000
 _BLOCK_LENGTHS = (1_500_000, 5_000_000)
 _LEAST_BLOCKS, _ENOUGH_BLOCKS = 12, 300
 _GAP = 500_000
+_DENSITY_REACH = 500  # The share of variants that are tags is taken over so many on either side.
 
 
 class Locus(NamedTuple):
@@ -71,16 +72,22 @@ class Tags:
     def __len__(self) -> int:
         return len(self.index)
 
+    @cached_property
+    def median_n(self) -> float:
+        """The typical sample size."""
+        return float(np.median(self.n))
+
     def keep(self, kept: Bools, reason: str) -> "Tags":
         """Return some of the tags, and count the others under this reason."""
         if kept.all():
             return self
-        arrays = {k: getattr(self, k)[kept] for k in ("index", "positions", "z", "n", "weights")}
-        return replace(self, **arrays, dropped=self.dropped | {reason: int(np.sum(~kept))})
+        rows = np.flatnonzero(kept)
+        arrays = {k: getattr(self, k)[rows] for k in ("index", "positions", "z", "n", "weights")}
+        return replace(self, **arrays, dropped=self.dropped | {reason: len(self) - len(rows)})
 
     def without_extremes(self, protocol: Protocol, reference: LDReference) -> "Tags":
         """Return the tags that the protocol does not leave out for their z."""
-        tags = self.keep(np.abs(self.z) <= protocol.drop_z, f"|z| above {protocol.drop_z:g}")
+        tags = self.keep(~self.beyond(protocol.drop_z), f"|z| above {protocol.drop_z:g}")
         return _without_huge_loci(tags, reference) if protocol.drop_huge_loci else tags
 
     def sample(self, protocol: Protocol, n_categories: int, seed: int) -> "Tags":
@@ -103,13 +110,17 @@ class Tags:
         some, scale = self.weights[:: 1 + len(self) // 200_000], size / self.weights.sum()
         for _ in range(20):
             scale *= size / len(self) / np.minimum(scale * some, 1).mean()
-        chances = np.minimum(scale * self.weights, 1)
-        kept = systematic_sample(chances, rng.random())
-        return replace(self, weights=self.weights / chances).keep(kept, reason)
+        chances = scale * self.weights
+        tags = self.keep(systematic_sample(chances.clip(max=1, out=chances), rng.random()), reason)
+        return replace(tags, weights=tags.weights / np.minimum(scale * tags.weights, 1))
+
+    def beyond(self, limit: float) -> Bools:
+        """Mark the tags whose absolute z is past a limit."""
+        return (self.z < -limit) | (self.z > limit)
 
     def censored_at(self, limit: float) -> tuple[Floats, Bools]:
         """Return the z-scores cut off at a limit, and which of them were past it."""
-        return self.z.clip(-limit, limit), np.abs(self.z) > limit
+        return self.z.clip(-limit, limit), self.beyond(limit)
 
     @cached_property
     def blocks(self) -> Ints:
@@ -134,7 +145,7 @@ def find_tags(
     threads: int | None,
 ) -> Tags:
     """Match a GWAS to the reference's variants, and filter and weigh them as the protocol says."""
-    gwas.n  # noqa: B018 - Refuses a GWAS that has no sample size.
+    gwas.require_n()
     matched = match(
         gwas,
         variants,
@@ -144,8 +155,8 @@ def find_tags(
         threads=threads,
     )
     index = matched.index
-    weights = _weights(reference, index) if protocol.weighted else np.ones(len(index))
-    positions = reference.positions[index]
+    weights = _weights(reference, index, threads) if protocol.weighted else np.ones(len(index))
+    positions = fill(lambda part: reference.positions[index[part]], len(index), np.int64, threads)
     tags = Tags(index, positions, matched.z, matched.n, weights, matched.dropped, matched.notes)
     tags = tags.without_extremes(protocol, reference)
     if len(tags) < MIN_TAGS:
@@ -156,17 +167,23 @@ def find_tags(
     return tags
 
 
-def _weights(reference: LDReference, index: Ints) -> Floats:
+def _weights(reference: LDReference, index: Ints, threads: int | None) -> Floats:
     """Return one over each tag's LD score with the tags, taking them for a sample of the panel.
 
     An allele that the panel holds only a few times has poorly measured LD, and counts for less.
     """
-    tested = np.zeros(len(reference), np.float32)
-    tested[index] = 1
-    density = uniform_filter1d(tested, 1001)[index]
-    ld_score, frequency = (c.to_numpy()[index] for c in reference.columns("ld_score", "FRQ"))
-    trust = reliability(frequency, reference.manifest.n_people)
-    return np.asarray(trust / (1 + density * np.maximum(ld_score - 1, 0)), float)
+    tested = np.zeros(len(reference), bool)
+    tested[index] = True
+    tested = np.pad(tested, _DENSITY_REACH, "symmetric")
+
+    def weights(part: slice) -> Floats:
+        rows = index[part]
+        around = tested[rows[0] : rows[-1] + 2 * _DENSITY_REACH + 1]
+        density = moving_mean(around, _DENSITY_REACH)[rows - rows[0]].astype(np.float32)
+        trust = reliability(reference.frequencies[rows], reference.manifest.n_people)
+        return np.asarray(trust / (1 + density * np.maximum(reference.ld_scores[rows] - 1, 0)))
+
+    return fill(weights, len(index), np.float64, threads)
 
 
 def _without_huge_loci(tags: Tags, reference: LDReference) -> Tags:
@@ -174,9 +191,9 @@ def _without_huge_loci(tags: Tags, reference: LDReference) -> Tags:
 
     Censoring alone would not do: hundreds of tags in weak LD with such a locus have moderate z.
     """
-    sizes = np.abs(tags.z)
-    if sizes.max(initial=0) <= _HUGE_Z:
+    if not tags.beyond(_HUGE_Z).any():
         return tags
+    sizes = np.abs(tags.z)
     unclaimed, leads = sizes.copy(), []
     limit = _HUGE_Z
     for rank in range(1, _HUGE_RANK + 1):

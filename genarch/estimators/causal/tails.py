@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
-from genarch._types import Floats, Ints
+from genarch._types import Float32s, Floats, Ints
 from genarch.density import Architecture, TagDensities
 from genarch.estimators.causal.sampling import systematic_sample
 from genarch.parameters import Values
@@ -55,7 +55,7 @@ class TagTails:
         architecture = model.layout.architecture(values)
         variances = np.asarray(model.densities.loads @ architecture.variances, float)
         self._rows, self._weights = self._sample(architecture.noise + variances)
-        found = model.linkage.neighbourhoods(tags.index[self._rows], tags.n[self._rows])
+        found = model.linkage.scattered_neighbourhoods(tags.index[self._rows], tags.n[self._rows])
         # Closer together near zero, where the tail bends most.
         self._model_z = 1.05 * top * np.linspace(0, 1, _MODEL_LEVELS + 1) ** 1.4
         z = np.repeat(self._model_z[1:], len(self._rows))
@@ -132,15 +132,13 @@ def _tail_chances(tails: TagDensities, architecture: Architecture, levels: Float
 
 def _by_frequency_and_ld(model: "CausalMixture") -> Grouping:
     """Cut the tags' minor allele frequencies and LD scores into thirds."""
-    frequency, ld_score = (
-        column.to_numpy()[model.tags.index] for column in model.reference.columns("FRQ", "ld_score")
-    )
+    frequency = model.reference.frequencies[model.tags.index]
     rows, of_row = _thirds(np.minimum(frequency, 1 - frequency), "MAF")
-    columns, of_column = _thirds(ld_score, "LD score")
+    columns, of_column = _thirds(model.reference.ld_scores[model.tags.index], "LD score")
     return Grouping([f"{row}, {col}" for row in rows for col in columns], 3 * of_row + of_column)
 
 
-def _thirds(values: Floats, name: str) -> Grouping:
+def _thirds(values: Floats | Float32s, name: str) -> Grouping:
     low, high = (float(f"{edge:.2g}") for edge in np.quantile(values, [1 / 3, 2 / 3]))
     labels = [f"{name} < {low:g}", f"{name} {low:g}\N{EN DASH}{high:g}", f"{name} ≥ {high:g}"]
     return Grouping(labels, (values >= low).astype(np.int64) + (values >= high))
