@@ -1,7 +1,6 @@
 """``genarch fit``."""
 
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from genarch.cli.design import Design, design_options
 from genarch.cli.inputs import sumstats_options
 from genarch.cli.model import compare_option, ld_option, model_options, replicates_option
 from genarch.cli.options import threads_option
-from genarch.cli.output import figures_option, folder_option, import_publishing, publish
+from genarch.cli.output import figures_option, folder_option, importer, publish
 
 
 @click.command()
@@ -45,14 +44,12 @@ def fit(
 
     reference = LDReference.open(ld)
     read = partial(read_sumstats, sumstats, threads=threads, **reading)
-    read = partial(meanwhile, read, reference.preload, threads)
-    gwas = meanwhile(read, partial(import_module, "genarch.estimators.causal.model"), threads)
+    gwas = meanwhile(read, [reference.preload, importer("estimators.causal.model")], threads)
     from genarch.estimators.causal import CausalMixture
 
-    build = partial(CausalMixture, gwas, reference, threads=threads, **model)
-    mixture = meanwhile(build, import_publishing, threads)
+    mixture = CausalMixture(gwas, reference, threads=threads, **model)
     if not design.posteriors:
-        del gwas, build  # It is the largest thing in memory.
+        del gwas  # It is the largest thing in memory.
     results = mixture.fit(**fitting)
     results.add_checks(compare=compare, replicates=replicates)
     design.add_tables(results)

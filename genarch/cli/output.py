@@ -2,7 +2,7 @@
 
 import importlib
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,10 +35,10 @@ figures_option = click.option(
 )
 
 
-def import_publishing() -> None:
-    """Import what `publish` needs, which takes a while."""
-    for name in ("genarch.report", "genarch.results.summary"):
-        importlib.import_module(name)
+def importer(*modules: str) -> Callable[[], object]:
+    """Return a chore that imports these modules, and those that `publish` needs."""
+    names = (*modules, "report", "results.summary")
+    return lambda: [importlib.import_module(f"genarch.{name}") for name in names]
 
 
 def publish(results: "Results", out: Path, figures: Collection[str] = ()) -> None:

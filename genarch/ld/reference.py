@@ -69,7 +69,7 @@ class LDReference:
 
     @property
     def variants(self) -> pl.DataFrame:
-        """Each variant's ``CHR``, ``SNP``, ``BP``, ``A1`` and ``A2``, which are too large to keep."""
+        """Each variant's ``CHR``, ``SNP``, ``BP``, ``A1`` and ``A2``. It is too large to keep."""
         table, self._preloaded = self._preloaded, None
         return self.columns("CHR", "SNP", "BP", "A1", "A2") if table is None else table
 

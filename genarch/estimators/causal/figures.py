@@ -85,7 +85,7 @@ class CausalFigures(DesignFigures):
             # Each reads LD from all over the genome. A failure will recur when its figure is drawn.
             with suppress(Exception):
                 power = partial(self.project, self.sample_size, measures="share_found")
-                meanwhile(power, lambda: self._tails, self.model.threads)
+                meanwhile(power, [lambda: self._tails], self.model.threads)
         first, by_category = [], []
         if self.model.layout.categories:
             first = [

@@ -103,7 +103,7 @@ class CausalMixture(TagLikelihood):
         lay_out = partial(checked_layout, prior, shared=shared, fixed=fixed)
         layout = self._survey(gwas, annotation, lay_out)
         del gwas  # It is the largest thing in memory.
-        meanwhile(lambda: self._load(layout), lambda: self.all_tags.median_n, threads)
+        meanwhile(lambda: self._load(layout), [lambda: self.all_tags.median_n], threads)
         self._source.settings["sample size"] = round(self.all_tags.median_n)
 
     def _survey(
