@@ -14,7 +14,7 @@ from libc.float cimport LDBL_EPSILON
 from libc.math cimport NAN, isnan, powl
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport strtod
-from libc.string cimport memchr, memcmp, memcpy, memset
+from libc.string cimport memchr, memcmp, memcpy, memmove, memset
 
 import numpy as np
 
@@ -62,6 +62,26 @@ def survey(const uint8_t[::1] text):
     with nogil:
         lines = count_lines(&text[0], text.shape[0], &odd)
     return lines, odd != 0
+
+
+def unify_line_ends(uint8_t[::1] text):
+    """Turn CR LF and lone CR into LF, in place, and return the new length."""
+    cdef uint8_t *start = &text[0]
+    cdef uint8_t *end = start + text.shape[0]
+    cdef uint8_t *written = start
+    cdef uint8_t *found
+    with nogil:
+        while start < end:
+            found = <uint8_t *>memchr(start, c'\r', end - start)
+            if not found:
+                found = end
+            elif found + 1 == end or found[1] != c'\n':
+                found[0] = c'\n'
+                found += 1
+            memmove(written, start, found - start)
+            written += found - start
+            start = found + (found + 1 < end and found[0] == c'\r' and found[1] == c'\n')
+    return written - &text[0]
 
 
 def first_rows(const int32_t[::1] codes):

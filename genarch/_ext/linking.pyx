@@ -26,7 +26,9 @@ cdef enum:
     RANK = SAME_STRAND | BY_ID | LINKED
     MAX_REPEATS = 100  # An id or a site that more variants share is a placeholder.
     IN_VIEW = 12  # Arrow keeps strings up to this length inside their views.
-    AHEAD = 16
+    AHEAD = 8  # How many steps before its use a value is asked of memory.
+    BATCH = 32
+    NEARBY = 48
 
 # Arrow's string view: the size and 4 bytes; then 8 more, or else a buffer and an offset in it.
 cdef struct View:
@@ -117,7 +119,7 @@ cdef class Linker:
 
     cdef Variants panel
     cdef const int32_t[:, ::1] spans
-    cdef int32_t[::1] opposites, variant, heads, chain, listed
+    cdef int32_t[::1] opposites, variant, heads, chain
     cdef uint8_t[::1] mark, claimed
     cdef int shift
     cdef readonly object variants, marks
@@ -160,41 +162,66 @@ cdef class Linker:
             ):
                 self.mark[row] |= SEVERAL
 
-    cdef inline Py_ssize_t seek(
-        self, int32_t position, Py_ssize_t low, Py_ssize_t near, Py_ssize_t high
+    cdef inline void fetch(self, Py_ssize_t at) noexcept nogil:
+        prefetch(&self.panel.views[at])
+        prefetch(&self.panel.first[at])
+        prefetch(&self.panel.second[at])
+
+    cdef Py_ssize_t seek(
+        self, Variants ours, Py_ssize_t start, Py_ssize_t count, Py_ssize_t near, int32_t *found
     ) noexcept nogil:
-        """Return the first variant from `low` to `high` that is not before a position."""
+        """Find the first variant that is not before each row's site, and return the last found."""
         cdef const int32_t *positions = &self.panel.positions[0]
-        cdef Py_ssize_t half, size, step = 1
-        # In a sorted GWAS it is at the last one found, or a little further on.
-        if low <= near < high and (near == low or positions[near - 1] < position):
-            low = near + (positions[near] < position)
-            if low == high or positions[low] >= position:
-                return low
-            while low + step < high and positions[low + step] < position:
-                step *= 8
-            high = min(high, low + step)
-        size = high - low
-        while size:
-            half = size // 2
-            low += (size - half) * (positions[low + half] < position)
-            size = half
-        return low
+        cdef const int32_t *wanted = &ours.positions[start]
+        cdef int32_t[BATCH] sizes
+        cdef int32_t code, low, high, half, longest = 0
+        cdef Py_ssize_t k
+        for k in range(count):
+            code = ours.chromosomes[start + k]
+            low, high = self.span(code, 0), self.span(code, 1)
+            # In a sorted GWAS it is at the last one found, or a little further on.
+            if (
+                low < near < high - NEARBY
+                and positions[near - 1] < wanted[k] <= positions[near + NEARBY]
+            ):
+                near += positions[near] < wanted[k]
+                while positions[near] < wanted[k]:
+                    near += 1
+                low = high = near
+            found[k], sizes[k] = low, high - low
+            longest = max(longest, sizes[k])
+        # The others are bisected in step, so that their waits for memory overlap.
+        while longest:
+            longest //= 2
+            for k in range(count):
+                if sizes[k]:
+                    half = sizes[k] // 2
+                    found[k] += (sizes[k] - half) * (positions[found[k] + half] < wanted[k])
+                    sizes[k] = half
+                    prefetch(&positions[found[k] + half // 2])
+                    if not half:
+                        self.fetch(found[k])
+        return found[count - 1]
+
+    cdef inline int32_t span(self, int32_t code, bint end) noexcept nogil:
+        return self.spans[code, end] if 0 <= code < self.spans.shape[0] else 0
 
     def link_sites(self, Variants ours, Py_ssize_t first_row):
         """Offer each of some rows the variants at its site."""
         cdef Py_ssize_t row, at, near = 0, end
         cdef const int32_t *positions = &self.panel.positions[0]
-        cdef int32_t code, position
+        cdef int32_t[BATCH] found
+        cdef int32_t position
         cdef int marks, same_id
         with nogil:
             for row in range(ours.size):
-                code, position = ours.chromosomes[row], ours.positions[row]
-                if not (0 <= code < self.spans.shape[0] and position >= 0):
-                    continue
-                end = self.spans[code, 1]
-                at = near = self.seek(position, self.spans[code, 0], near, end)
-                if at + MAX_REPEATS < end and positions[at + MAX_REPEATS] == position:
+                if row % BATCH == 0:
+                    near = self.seek(ours, row, min(BATCH, ours.size - row), near, found)
+                at, end = found[row % BATCH], self.span(ours.chromosomes[row], 1)
+                position = ours.positions[row]
+                if position < 0 or at + MAX_REPEATS < end and (
+                    positions[at + 1] == position == positions[at + MAX_REPEATS]
+                ):
                     continue
                 while at < end and positions[at] == position:
                     marks, same_id = self.judge(ours, row, at), ours.has_id_of(row, self.panel, at)
@@ -207,19 +234,20 @@ cdef class Linker:
 
     def index_ids(self):
         """Prepare for `link_ids`: hash the variants that no row has matched in site and id."""
-        self.listed = np.flatnonzero(~self.claimed.base.view(bool)).astype(np.int32)
-        cdef Py_ssize_t entry, slot, count = self.listed.shape[0]
+        cdef const int64_t[::1] listed = np.flatnonzero(~self.claimed.base.view(bool))
+        cdef Py_ssize_t entry, slot, count = listed.shape[0]
         # A small table can afford to be mostly empty, which turns most misses away at once.
         self.shift = 64 - max(count, min(16 * count, 1 << 20), 1).bit_length()
         self.heads = np.full(1 << (64 - self.shift), -1, np.int32)
-        self.chain = np.empty(count, np.int32)
+        self.chain = np.empty(self.panel.size, np.int32)
         with nogil:
             for entry in range(count - 1, -1, -1):  # So that each chain rises.
-                slot = self.panel.hash_id(self.listed[max(entry - AHEAD, 0)]) >> self.shift
+                prefetch(&self.panel.views[listed[max(entry - 2 * AHEAD, 0)]])
+                slot = self.panel.hash_id(listed[max(entry - AHEAD, 0)]) >> self.shift
                 prefetch(&self.heads[slot])
-                if self.panel.views[self.listed[entry]].head:
-                    slot = self.panel.hash_id(self.listed[entry]) >> self.shift
-                    self.chain[entry], self.heads[slot] = self.heads[slot], entry
+                if self.panel.views[listed[entry]].head:
+                    slot = self.panel.hash_id(listed[entry]) >> self.shift
+                    self.chain[listed[entry]], self.heads[slot] = self.heads[slot], listed[entry]
 
     def link_ids(self, Variants ours, Py_ssize_t first_row):
         """Offer the rows that are not settled the variants with their ids, at other sites.
@@ -227,19 +255,27 @@ cdef class Linker:
         Returns how many rows have their id at another position than their own.
         """
         cdef int32_t[::1] rows = np.empty(ours.size + 1, np.int32)
-        cdef int32_t[::1] entries = np.empty(ours.size + 1, np.int32)
-        cdef Py_ssize_t row, index, count = 0, moved = 0
+        cdef int32_t[::1] heads = np.empty(ours.size + 1, np.int32)
+        cdef Py_ssize_t row, index, ahead, count = 0, moved = 0
         with nogil:
-            # Alone in their loop, these reads from all over the table overlap in time.
             for row in range(ours.size):
-                if not self.mark[first_row + row] & BY_ID:
-                    rows[count], entries[count] = row, self.heads[ours.hash_id(row) >> self.shift]
-                    count += entries[count] >= 0
+                if not self.mark[first_row + row] & BY_ID and ours.views[row].head:
+                    rows[count], heads[count] = row, ours.hash_id(row) >> self.shift
+                    count += 1
+            # Alone in their loop, these reads from all over the table overlap in time.
             for index in range(count):
-                prefetch(&self.listed[entries[min(index + 2 * AHEAD, count - 1)]])
-                prefetch(&self.chain[entries[min(index + 2 * AHEAD, count - 1)]])
-                prefetch(&self.panel.views[self.listed[entries[min(index + AHEAD, count - 1)]]])
-                moved += self.follow(ours, rows[index], first_row, entries[index])
+                heads[index] = self.heads[heads[index]]
+            for index in range(count):
+                ahead = heads[min(index + 2 * AHEAD, count - 1)]
+                if ahead >= 0:
+                    prefetch(&self.chain[ahead])
+                    self.fetch(ahead)
+                ahead = heads[min(index + AHEAD, count - 1)]
+                if ahead >= 0 and self.chain[ahead] >= 0:
+                    prefetch(&self.chain[self.chain[ahead]])
+                    self.fetch(self.chain[ahead])
+                if heads[index] >= 0:
+                    moved += self.follow(ours, rows[index], first_row, heads[index])
         return moved
 
     cdef inline int follow(
@@ -249,19 +285,17 @@ cdef class Linker:
         cdef int32_t at, code = ours.chromosomes[row], position = ours.positions[row]
         cdef int count = 0, moved = 0, marks
         while entry >= 0:
-            found[count] = self.listed[entry]
+            found[count] = entry
             count += ours.has_id_of(row, self.panel, found[count])
             if count > MAX_REPEATS:
                 return 0
             entry = self.chain[entry]
         for at in found[:count]:
-            if min(code, self.panel.chromosomes[at]) >= 0 and (
+            if code >= 0 and self.panel.chromosomes[at] >= 0 and (
                 code != self.panel.chromosomes[at] or position == self.panel.positions[at] >= 0
             ):
                 continue
-            moved |= min(position, self.panel.positions[at]) >= 0 and (
-                position != self.panel.positions[at]
-            )
+            moved |= position >= 0 and 0 <= self.panel.positions[at] != position
             self.mark[first_row + row] |= ID_FOUND
             marks = self.judge(ours, row, at)
             if marks:

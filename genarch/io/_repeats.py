@@ -3,15 +3,16 @@
 import numpy as np
 import polars as pl
 
+from genarch._parallel import thread_map
 from genarch._types import Bools
 from genarch.errors import InputError
 from genarch.io._values import codes, pieces, to_array
 from genarch.io.filters import Sieve
 
 
-def drop_repeats(sieve: Sieve, rows: pl.DataFrame, name: str) -> None:
+def drop_repeats(sieve: Sieve, rows: pl.DataFrame, name: str, threads: int | None) -> None:
     """Keep one row for each variant: that with the largest N, or else the first."""
-    if not (marked := _suspects(rows) & sieve.kept).any():
+    if not (marked := _suspects(rows, threads) & sieve.kept).any():
         return
     suspects = pl.Series(marked)
     groups = (
@@ -32,13 +33,17 @@ def drop_repeats(sieve: Sieve, rows: pl.DataFrame, name: str) -> None:
         sieve.drop(reason, groups.filter(pl.col("same") == same)["index"].to_numpy())
 
 
-def _suspects(rows: pl.DataFrame) -> Bools:
+def _suspects(rows: pl.DataFrame, threads: int | None) -> Bools:
     """Mark all the repeated variants, and few others."""
     if not rows["BP"].has_nulls() and (tied := _ties_if_sorted(rows)) is not None:
         return tied
-    keys = pl.concat(part.select(_identity()) for part in rows.iter_slices(250_000)).to_series()
-    ordered = np.sort(keys.drop_nulls().to_numpy())
+    parts = thread_map(lambda piece: piece[1].select(_identity()), pieces(rows), threads)
+    keys = pl.concat(parts).to_series()
+    ordered = np.require(to_array(keys.drop_nulls()), requirements="W")
+    ordered.sort()
     repeated = pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
+    if repeated.is_empty():
+        return np.zeros(len(rows), bool)
     return keys.is_in(repeated.implode()).fill_null(False).to_numpy()
 
 

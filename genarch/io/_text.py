@@ -15,7 +15,7 @@ import polars as pl
 import pyarrow as pa
 from isal import igzip, isal_zlib
 
-from genarch._ext.fields import survey
+from genarch._ext.fields import survey, unify_line_ends
 from genarch._types import PathLike
 from genarch.errors import InputError
 
@@ -75,15 +75,14 @@ def _whole_lines(
 ) -> Iterator[Block]:
     first_line, rest = 1, b""
     while True:
-        data = spent.pop().data if spent else bytearray()
-        if len(data) < BLOCK_BYTES:
-            data = bytearray(BLOCK_BYTES + _ROOM_TO_END_LINE)
+        data = spent.pop().data if spent else bytearray(BLOCK_BYTES + _ROOM_TO_END_LINE)
+        data += bytes(max(BLOCK_BYTES - len(data), 0))
         size = stream.readinto(memoryview(data)[:BLOCK_BYTES])
         if not (size or rest):
             break
         data[size:] = ending = stream.readline(MAX_LINE_BYTES + 1)
         data[:0] = rest
-        data, lines = _tidy(data, path)
+        lines = _tidy(data, path)
         # The longest read falls short of a line's end only where lines end in CR alone.
         end = data.rfind(b"\n") + 1 if len(ending) > MAX_LINE_BYTES else len(data)
         rest = bytes(data[end:])
@@ -97,8 +96,8 @@ def _whole_lines(
         raise InputError(f"{path}: the file is empty. Check the step that wrote it.")
 
 
-def _tidy(data: bytearray, path: PathLike) -> tuple[bytearray, int]:
-    """Return text whose only line ending is the line feed, and the number of those."""
+def _tidy(data: bytearray, path: PathLike) -> int:
+    """Make the line feed the only line ending, in place, and return the number of lines."""
     if data.startswith(codecs.BOM_UTF8):
         del data[: len(codecs.BOM_UTF8)]
     lines, has_nul_or_cr = survey(data)
@@ -108,7 +107,7 @@ def _tidy(data: bytearray, path: PathLike) -> tuple[bytearray, int]:
                 f"{path}: this is binary, not UTF-8 text. Unpack it if it is an archive; from a "
                 "workbook or UTF-16 text, save it as 'CSV UTF-8'."
             )
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        del data[unify_line_ends(data) :]
         lines = survey(data)[0]
     start = 0
     while len(data) - start > MAX_LINE_BYTES:
@@ -118,7 +117,7 @@ def _tidy(data: bytearray, path: PathLike) -> tuple[bytearray, int]:
                 f"{path}: a line is longer than the limit of {MAX_LINE_BYTES:,} bytes. "
                 "Check that the file is a table with one row a line."
             )
-    return data, lines
+    return lines
 
 
 def read_lines(path: PathLike) -> Iterator[pl.DataFrame]:

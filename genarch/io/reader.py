@@ -117,7 +117,7 @@ def read_sumstats(
     sieve = Sieve(len(rows))
     if len(rows):
         filters.apply_lists(sieve, rows, table.name, ids, regions)
-        drop_repeats(sieve, rows, table.name)
+        drop_repeats(sieve, rows, table.name, threads)
     dropped += sieve.dropped
     if not sieve.kept.any():
         raise InputError(

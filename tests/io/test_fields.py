@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from genarch._ext.fields import Labels, Numbers, Texts, first_rows, split, survey
+from genarch._ext.fields import Labels, Numbers, Texts, first_rows, split, survey, unify_line_ends
 
 MISSING = ["", "NA", "."]
 CELLS = st.sampled_from(MISSING[1:]) | st.text("ACrs0189:-+.e", min_size=1, max_size=30)
@@ -82,6 +82,12 @@ def test_untidy_text_is_declined(text, separator, tidy_rows):
 def test_survey(text, line_feeds):
     text = b"\n" * line_feeds + text
     assert survey(text) == (text.count(b"\n"), b"\0" in text or b"\r" in text)
+
+
+@given(st.text("a\r\n", max_size=12))
+def test_line_ends_are_unified(text):
+    data = bytearray(text.encode())
+    assert data[: unify_line_ends(data)].decode() == text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def test_first_rows():
