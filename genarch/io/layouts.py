@@ -27,6 +27,7 @@ ROLES = {
     "nonriskallele neffectallele a2other (other|noneffect)allele(oa|nea|a2)",
     "REF": "ref refallele referenceallele",
     "ALT": "alt alt1 altallele alternateallele alternativeallele",
+    "ALLELES": "",
     "Z": "z zscore zstat zstatistic zvalue zval tstat stat",
     "BETA": "beta b effect effectsize logor lnor logodds logoddsratio estimate effecta1 stdbeta "
     "\N{GREEK SMALL LETTER BETA} (all)?invvarmetabeta fixedeffectsbeta "
@@ -245,7 +246,9 @@ LAYOUTS = (
         "metaleffect metalstderr",
         {"BETA": "metaleffect", "SE": "metalstderr", "P": "metalpvalue", "LOG10P": ""},
     ),
-    Layout("Hail", "locus alleles", {"SITE": "locus"}, cells={"alleles": r"^\["}),
+    Layout(
+        "Hail", "locus alleles", {"SITE": "locus", "ALLELES": "alleles"}, cells={"alleles": r"^\["}
+    ),
     Layout("deCODE", "name rsids effectallele otherallele", text_after_rsid=True),
     Layout("ENIGMA", "a1 a2 freq1 beta1 se", {"BETA": "beta1"}),
     Layout("MAGIC", "maineffects mainse", {"BETA": "maineffects", "SE": "mainse", "P": "mainp"}),
@@ -300,6 +303,7 @@ SITE_IN_TEXT = (
     r"^(?i)(?:chr)?(?<CHR>\d\d?|[XY]|MT?)[:_-](?<BP>\d+)(?:$|[:_-])"
     r"(?:(?<REF>[ACGT]+)[:_/-](?<ALT>[ACGT]+)(?:$|_))?"
 )
+ALLELES_IN_TEXT = r"^\W*(?<REF>\w+)\W+(?<ALT>\w+)\W*$"
 ROUTES = {"z": {"Z"}, "beta": {"BETA", "OR"}, "p": {"P", "LOG10P", "LNP", "CHISQ"}}
 _STATISTICS = {"SE"}.union(*ROUTES.values())
 _SIZES = {"N", "NEFF", "NEFFDIV2"}

@@ -35,7 +35,7 @@ from genarch.io._vcf import VcfTable
 from genarch.io._zscores import ZRecipe
 from genarch.io.filters import Ids, Ranges, Sieve
 from genarch.io.genome import chromosomes, positions
-from genarch.io.layouts import COUNTS, MEASURES, ROUTES, SITE_IN_TEXT, listing
+from genarch.io.layouts import ALLELES_IN_TEXT, COUNTS, MEASURES, ROUTES, SITE_IN_TEXT, listing
 from genarch.io.sumstats import DOUBTFUL, SummaryStatistics
 
 _TOTALS = re.compile(r"(?i)((grand )?total|sum|mean|average):?$")
@@ -200,7 +200,7 @@ class _Plan:
     def types(self) -> Types:
         """The types that suit the columns."""
         # Beside decimal commas, 253.288 is a count with grouped digits and has to stay text.
-        text = ("SNP", "SITE", *(COUNTS if self._decimal_mark == "," else ()))
+        text = ("SNP", "SITE", "ALLELES", *(COUNTS if self._decimal_mark == "," else ()))
         return {
             name: pl.Float64 if role in COUNTS + MEASURES else pl.Categorical
             for role, name in self.mapping.items()
@@ -280,6 +280,9 @@ class _Plan:
             position = np.where(np.isnan(position), site["BP"].cast(pl.Float64), position)
             if self.layout.ref_alt_in_id:
                 text |= {"REF": site["REF"], "ALT": site["ALT"]}
+        if "ALLELES" in self.mapping:
+            pair = as_text(chunk[self.mapping["ALLELES"]]).str.extract_groups(ALLELES_IN_TEXT)
+            text |= pair.struct.unnest().cast(pl.Categorical).to_dict()
         effect, other, ref, alt = (text[role] for role in ("A1", "A2", "REF", "ALT"))
         if ref.count() or alt.count():
             effect = effect if "A1" in self.mapping else alt

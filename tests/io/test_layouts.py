@@ -396,7 +396,7 @@ def test_plink_2s_adjusted_p_values_are_passed_over(write):
 
 def test_hail_places_variants_by_their_locus(write):
     path = write('locus\talleles\tn\tbeta\tstandard_error\nchr2:300\t["G","A"]\t900\t-4\t2\n')
-    assert read_sumstats(path).table.select("CHR", "BP", "Z", "N").row(0) == ("2", 300, -2, 900)
+    assert read_sumstats(path).table.row(0)[1:7] == ("2", 300, "A", "G", -2, 900)
 
 
 def test_mtag_gives_its_own_z_and_not_the_n_of_its_input(write):
