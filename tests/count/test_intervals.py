@@ -79,3 +79,12 @@ def test_the_bootstrap_over_people_brackets_their_variants_mean(cohort):
     assert lower < variance.mean() < upper < 2 * lower
     with pytest.raises(ga.InputError, match="people by markers"):
         ga.PeopleBootstrap(genotypes.T, phenotype)
+
+
+def test_a_vague_h2_raises_the_count_no_more_than_an_h2_of_one_would():
+    study = ga.Study([5.5, 5.7, 6.0, 6.5, 7.2, 8.0, 9.5], SCALE, 5e-8)
+    vague, whole = (
+        ga.count_variants(study, h2, h2_se=se).estimates().loc["n_causal", "upper"]
+        for h2, se in ((0.5, 0.9), (1.0, 0))
+    )
+    assert whole / 2 < vague <= whole

@@ -135,7 +135,8 @@ class CountResults(CountFigures):
             return method.interval(self, quantity, alpha)
         given_h2 = method.interval(self, replace(quantity, name="given h2"), alpha)
         margin = Spread(0, 1).critical_value(alpha) * relative
-        return widen(self[quantity.name], given_h2, margin, margin)
+        to_whole = -math.log(self.model.h2 or 1)  # No heritability is above 1.
+        return widen(self[quantity.name], given_h2, margin, min(margin, to_whole))
 
     def _relative_h2_error(self, quantity: Quantity) -> float:
         if quantity.name not in ("n_causal", "n_causal_90") or self.model.h2 is None:
