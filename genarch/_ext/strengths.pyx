@@ -32,15 +32,24 @@ def weigh(
     cdef uint8_t[::1] category = categories
     cdef uint16_t[::1] copy = copies
     cdef float[:, ::1] faint = faints
-    cdef float weight, pool, part
+    cdef float weight, pool, part, run
+    cdef double size
     cdef int count
     with nogil:
         for tag in range(n.shape[0]):
+            # Neighbours come in runs of one category, whose sum can stay in a register.
+            c, run, size = 0, 0, n[tag]
             for k in range(starts[tag], starts[tag + 1]):
-                weight, c = variant_weights[places[k]], variant_categories[places[k]]
-                strength[used], category[used] = n[tag] * weight * r2_of[abs(r[k])], c
-                used += strength[used] > 0
-                faint[tag, c] += overlap * weight
+                if variant_categories[places[k]] != c:
+                    faint[tag, c] += overlap * run
+                    c, run = variant_categories[places[k]], 0
+                weight = variant_weights[places[k]]
+                run += weight
+                part = size * weight * r2_of[abs(r[k])]
+                if part > 0:
+                    strength[used], category[used] = part, c
+                    used += 1
+            faint[tag, c] += overlap * run
             pool = faint_sums[tag]
             for c in range(n_categories):
                 pool += faint[tag, c]
