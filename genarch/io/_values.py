@@ -126,7 +126,7 @@ def pieces(frame: pl.DataFrame) -> Iterator[tuple[int, pl.DataFrame]]:
     """Yield a frame's rows in parts, with where each starts. Few parts cross its own chunks."""
     start = 0
     for end in np.cumsum(frame.to_series().chunk_lengths()).tolist():
-        while end - start >= CHUNK_ROWS // 16 or start < end == len(frame):
+        while end - start > CHUNK_ROWS // 16 or start < end == len(frame):
             yield start, (part := frame[start : min(start + CHUNK_ROWS, end)])
             start += len(part)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import genarch as ga
+from genarch import _arrays
 from tests.priors import PlainNormal
 
 NAMES = ["pi[other]", "pi[exonic]", "sigma2[other]", "sigma2[exonic]", "sigma2_0"]
@@ -147,3 +148,16 @@ def test_a_multiple_has_the_limits_of_its_own_profile(results):
     shared = results.conf_int(cols=["pi[other]", "n_causal[other]"], method="likelihood-ratio")
     own = ga.LikelihoodRatio().interval(results, results.quantity("n_causal[other]"), 0.05)
     np.testing.assert_allclose(shared.iloc[1], own, rtol=1e-2)
+
+
+def test_a_genome_in_many_stretches_gives_the_same_fit(height, monkeypatch):
+    def estimates():
+        protocol = ga.Protocol(max_tags=5000)
+        reference = ga.LDReference.open(height.ld.path)
+        reference.preload()
+        model = ga.CausalMixture(height.gwas, reference, None, height.exons, protocol=protocol)
+        return model.fit().estimates()
+
+    whole = estimates()
+    monkeypatch.setattr(_arrays, "STRETCH", 1000)
+    np.testing.assert_allclose(estimates(), whole, rtol=1e-5)

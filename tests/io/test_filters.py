@@ -1,9 +1,13 @@
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from genarch import _arrays
 from genarch.errors import InputError
-from genarch.io import in_mhc, infer_build, outlying_n, read_sumstats
+from genarch.io import _values, in_mhc, infer_build, outlying_n, read_sumstats
+from genarch.io.genome import within
 
 GWAS = pl.DataFrame(
     {
@@ -47,6 +51,28 @@ def test_ranges(text, inside):
     assert {*read_sumstats(GWAS, exclude_ranges=text).z} == {1, 2, 3, 4} - {*inside}
 
 
+CHROMOSOMES, PLACES = st.sampled_from(["1", "2"]), st.integers(1, 12)
+
+
+@settings(max_examples=100)
+@given(
+    sites=st.lists(st.tuples(CHROMOSOMES, PLACES | st.none()), min_size=1, max_size=12),
+    regions=st.lists(st.tuples(CHROMOSOMES, PLACES, PLACES), max_size=5),
+    in_order=st.booleans(),
+)
+def test_regions_hold_the_sites_between_their_ends(sites, regions, in_order):
+    variants = pl.DataFrame(sites, {"CHR": pl.String, "BP": pl.Int32}, orient="row")
+    variants = variants.sort("CHR", "BP") if in_order else variants
+    table = pl.DataFrame(regions, {"CHR": pl.String, "start": int, "end": int}, orient="row")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_arrays, "STRETCH", 4)
+        inside = within(variants, table)
+    assert inside.tolist() == [
+        any(name == own and start <= (place or 0) <= end for name, start, end in regions)
+        for own, place in variants.rows()
+    ]
+
+
 def test_ranges_from_a_bed_file(write):
     assert read_sumstats(GWAS, keep_ranges=write("chr1 100 2000\nchr2 99 100\n")).z.tolist() == [
         2,
@@ -76,7 +102,9 @@ def test_repeats_keep_the_largest_sample(write):
 
 
 @pytest.mark.parametrize("order", [[0, 1, 2, 3, 4], [0, 3, 1, 4, 2], [0, 1, 4, 2, 3]])
-def test_repeats_are_found_in_any_order(order):
+@pytest.mark.parametrize("chunk_rows", [1, 2, 100])
+def test_repeats_are_found_in_any_order(order, chunk_rows, monkeypatch):
+    monkeypatch.setattr(_values, "CHUNK_ROWS", chunk_rows)
     rows = {"CHR": list("11112"), "BP": [5, 5, 5, 6, 6], "A1": list("ACAAA"), "Z": [1, 2, 1, 3, 4]}
     gwas = read_sumstats(pl.DataFrame(rows)[order])
     assert (sorted(gwas.z), gwas.dropped) == ([1, 2, 3, 4], {"a repeated row": 1})

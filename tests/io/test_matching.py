@@ -142,3 +142,50 @@ def test_filters_for_a_whole_gwas_apply_only_here():
     assert match(gwas, panel_of(*rows), exclude_mhc=False, filter_n=False).z.tolist() == [2, 5, 6]
     with pytest.raises(InputError, match=r"no variant is left.*in the MHC: 2"):
         match(gwas, panel_of(*rows), build="GRCh38")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_rows_find_the_variants_that_they_were_made_from(seed, monkeypatch):
+    monkeypatch.setattr(_values, "CHUNK_ROWS", 300)
+    rng, size = np.random.default_rng(seed), 3000
+    # Sites are shared by up to three variants, which differ in their second allele.
+    sites = np.sort(rng.choice(3 * size, size, replace=False))
+    tail = ["", "_and_more_than_a_view_holds"][seed % 2]
+    panel = pl.DataFrame(
+        {
+            "CHR": np.array(["2", "10", "X"])[sites // size],
+            "SNP": [f"v{k}{tail}" for k in rng.permutation(size)],
+            "BP": 1 + 7 * (sites % size // 3),
+            "A1": "A",
+            "A2": np.array(["C", "AT", "ATT"])[sites % 3],
+        }
+    )
+    if seed % 3 == 0:
+        panel = panel[rng.permutation(size)]
+    sources = rng.choice(size, rng.choice([40, 700, 2900]), replace=False)
+    if seed % 4 < 2:
+        sources.sort()
+    swapped, hidden = rng.random(len(sources)) < 0.5, rng.integers(3, size=len(sources))
+    swap = pl.when(pl.Series(swapped))
+    table = panel[sources].with_columns(
+        pl.when(pl.Series(hidden != 1)).then("SNP"),
+        pl.when(pl.Series(hidden != 2)).then("BP"),
+        A1=swap.then("A2").otherwise("A1"),
+        A2=swap.then("A1").otherwise("A2"),
+        Z=1.0 + sources,
+    )
+    chunked = pl.concat([table[:7], table[7:500], table[500:]], rechunk=False)
+    matched, order = match(SummaryStatistics(chunked), panel), np.argsort(sources)
+    assert matched.rows.tolist() == order.tolist()
+    assert matched.index.tolist() == sources[order].tolist()
+    assert matched.z.tolist() == (np.where(swapped, -1, 1) * (1 + sources))[order].tolist()
+
+
+@pytest.mark.parametrize("placeholder", [{"SNP": "unnamed"}, {"BP": 1}])
+def test_what_hundreds_of_variants_share_matches_none_of_them(placeholder):
+    shared = [("1", f"rs{k}", k, "A", "C") for k in range(1, 201)]
+    panel = panel_of(*shared).with_columns(**{k: pl.lit(v) for k, v in placeholder.items()})
+    panel = pl.concat([panel, panel_of(("2", "rs999", 5, "A", "C"))], how="vertical_relaxed")
+    row = {"CHR": "1", "SNP": None, "BP": None, "A1": "A", "A2": "C"} | placeholder
+    matched = match(gwas_of(tuple(row.values()), ("2", "rs999", 5, "A", "C")), panel)
+    assert (matched.index.tolist(), matched.dropped) == ([200], {"not in the panel": 1})
