@@ -1,7 +1,7 @@
 """Time the likelihood against adaptive quadrature, and time whole commands.
 
 python benchmarks/genome.py tenth hapmap full
-python benchmarks/fit.py height full hapmap others kernel
+python benchmarks/fit.py height full hapmap threads batch others kernel
 
 Run `kernel` last: a command's peak memory cannot be read below that of this process.
 """
@@ -126,13 +126,12 @@ def run_fit(out, size, trait="scz", bed="two", *options):
         folder / f"{bed}.bed",
     )
     label = " ".join(["fit", size, trait, bed, *options])
-    run(label, out, *GENARCH, "fit", *inputs, "--out", out, *options)
+    return run(label, out, *GENARCH, "fit", *inputs, "--out", out, *options)
 
 
 def variations(out, size):
     os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parents[1])
     run_fit(out, size)
-    run_fit(out, size, "scz", "two", "--threads", "1")
     run_fit(out, size, "scz", "twenty")
     run_fit(out, size, "weak")
     run_fit(out, size, "height")
@@ -146,6 +145,24 @@ def full(out):
 
 def hapmap(out):
     variations(out, "hapmap")
+
+
+def threads(out):
+    """Run one thread and two by turns, and compare their median times."""
+    for job in (("full", "scz", "two"), ("full", "scz", "twenty"), ("hapmap", "scz", "two")):
+        walls = [[run_fit(out, *job, "--threads", count) for count in "12"] for _ in range(3)]
+        one, two = np.median(walls, axis=0)
+        print(f"{' '.join(job)}: {one:.1f} s against {two:.1f} s, {one / two:.2f} times faster")
+
+
+def batch(out):
+    folder, manifest = WORK / "full", out.with_name("traits.csv")
+    traits = ["weak", "scz", "height"] * 2
+    rows = [f"{trait} {number},{folder / trait}.tsv.gz\n" for number, trait in enumerate(traits)]
+    manifest.write_text("".join(["name,file\n", *rows]))
+    options = "--ld", folder / "panel.ld", "--annot", folder / "two.bed", "--out", out
+    for label in ("batch of 6", "batch of 6, finished"):
+        run(label, out, *GENARCH, "batch", manifest, *options)
 
 
 def others(out):
@@ -175,7 +192,7 @@ def others(out):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (kernel, height, full, hapmap, others)}
+    jobs = {job.__name__: job for job in (kernel, height, full, hapmap, threads, batch, others)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="+", choices=jobs)
     print("| job | wall s | CPU s | memory GB | disk GB |\n|---|---|---|---|---|")

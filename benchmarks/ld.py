@@ -23,8 +23,8 @@ SHARED = Path(os.environ.get("GENARCH_SHARED_DATA", WORK.parents[2] / "shared"))
 TENTH, FULL = WORK / "tenth/panel", WORK / "full/panel"
 
 
-def run(label: str, out: Path, *command: object) -> None:
-    """Run a command that writes `out`, and print a row of the table."""
+def run(label: str, out: Path, *command: object) -> float:
+    """Run a command that writes `out`, print a row of the table, and return the wall time."""
     start = time.perf_counter()
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
@@ -34,6 +34,7 @@ def run(label: str, out: Path, *command: object) -> None:
     disk = sum(path.stat().st_size for path in (out.iterdir() if out.is_dir() else [out]))
     peak = usage.ru_maxrss * 1024
     print(f"| {label} | {wall:.1f} | {cpu:.1f} | {peak / 1e9:.2f} | {disk / 1e9:.2f} |", flush=True)
+    return wall
 
 
 def run_ld(label: str, panel: Path, out: Path, threads: int = 2) -> None:
@@ -90,7 +91,8 @@ def missing(scratch: Path) -> None:
 
 
 def people(scratch: Path) -> None:
-    run_ld("100,000 of 20,000 people", write_start(scratch / "panel", 100_000, 40), scratch / "ld")
+    panel = write_start(scratch / "panel", 1_000_000, 40)
+    run_ld("1 million of 20,000 people", panel, scratch / "ld")
 
 
 def real(scratch: Path) -> None:

@@ -1,6 +1,6 @@
 """Time reading, checking and matching a large GWAS, against pandas merely reading it.
 
-    python benchmarks/reading.py [--rows 10000000] [--threads 2]
+    python benchmarks/reading.py [--rows 10000000] [--threads 2] [--repeats 5]
 
 Each job runs in a fresh process. Its time leaves out imports and opening the panel; its peak memory
 includes them. The simulated files are kept in benchmarks/work.
@@ -105,13 +105,31 @@ def run_job(name: str, folder: Path, threads: int) -> None:
         rows = len(pd.read_csv(folder / file, sep="\t"))
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    print(f"| {name} | {rows:,} | {wall:.1f} | {cpu:.1f} | {peak:.2f} |", flush=True)
+    print(rows, wall, cpu, peak)
+
+
+def compare(repeats: int) -> None:
+    """Run the jobs by turns, and print the medians."""
+
+    def measure(job: str) -> list[float]:
+        printed = subprocess.check_output([sys.executable, *sys.argv, "--job", job])
+        return list(map(float, printed.split()))
+
+    measure("write")
+    medians = np.median([list(map(measure, JOBS)) for _ in range(repeats)], axis=0)
+    print(
+        "| job | rows out | wall s | CPU s | peak GB | against pandas |\n|---|---|---|---|---|---|"
+    )
+    for name, (rows, wall, cpu, peak) in zip(JOBS, medians, strict=True):
+        ratio = medians[0, 1] / wall
+        print(f"| {name} | {rows:,.0f} | {wall:.2f} | {cpu:.1f} | {peak:.2f} | {ratio:.2f} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--job", choices=["write", *JOBS], help="run one job in this process")
     options = parser.parse_args()
     folder = WORK / f"reading-{options.rows}"
@@ -121,9 +139,7 @@ def main() -> None:
     elif options.job:
         run_job(options.job, folder, options.threads)
     else:
-        print("| job | rows out | wall s | CPU s | peak GB |\n|---|---|---|---|---|", flush=True)
-        for job in ("write", *JOBS):
-            subprocess.run([sys.executable, *sys.argv, "--job", job], check=True)
+        compare(options.repeats)
 
 
 if __name__ == "__main__":
