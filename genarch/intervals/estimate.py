@@ -8,10 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genarch._types import Floats
+from genarch._types import Bools, Floats
 from genarch.errors import InputError
 from genarch.model import Likelihood, Model, Quantity
 from genarch.parameters import Bounds, Values, jacobian
+
+_FLAT_VARIANCE = 1e6
+_SHORT_STEP, _LONG_STEP = 1e-5, 0.02
 
 
 class Spread(NamedTuple):
@@ -73,7 +76,22 @@ class Estimate:
 
     def gradient(self, quantity: Quantity) -> Floats:
         """Return a quantity's derivatives in the free coordinates."""
-        return jacobian(lambda at: quantity.function(self._values_at(tuple(at))), self.point)
+
+        def along(chosen: Bools, step: float) -> Floats:
+            def value(moved: Floats) -> float:
+                point = self.point.copy()
+                point[chosen] = moved
+                return quantity.function(self._values_at(tuple(point)))
+
+            return jacobian(value, self.point[chosen], step)
+
+        # Along a coordinate that the data leave open, the vast variance would magnify a short
+        # step's rounding error. So take long steps, and extrapolate (Richardson).
+        flat = np.diag(self.inverse_information) > _FLAT_VARIANCE
+        gradient = np.empty(len(flat))
+        gradient[~flat] = along(~flat, _SHORT_STEP)
+        gradient[flat] = (4 * along(flat, _LONG_STEP) - along(flat, 2 * _LONG_STEP)) / 3
+        return gradient
 
     @cached_property
     def _values_at(self) -> Callable[[tuple[float, ...]], Values]:

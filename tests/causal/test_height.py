@@ -7,6 +7,7 @@ import pytest
 
 import genarch as ga
 from genarch import _arrays
+from genarch.intervals import Estimate
 from tests.priors import PlainNormal
 
 NAMES = ["pi[other]", "pi[exonic]", "sigma2[other]", "sigma2[exonic]", "sigma2_0"]
@@ -161,3 +162,11 @@ def test_a_genome_in_many_stretches_gives_the_same_fit(height, monkeypatch):
     whole = estimates()
     monkeypatch.setattr(_arrays, "STRETCH", 1000)
     np.testing.assert_allclose(estimates(), whole, rtol=1e-5)
+
+
+@pytest.mark.parametrize("sigma2", [1e-9, 3e-9, 1e-8])
+def test_an_empty_category_adds_no_rounding_error_to_the_total(results, sigma2):
+    fit = Estimate(results.model, results.values | {"pi[exonic]": 1e-3, "sigma2[exonic]": sigma2})
+    gradients = [fit.gradient(fit.quantity(name)) for name in ("h2[exonic]", "h2[other]")]
+    by_parts = np.linalg.norm(fit.block_influence @ sum(gradients))
+    assert fit.spread(fit.quantity("h2")).se == pytest.approx(by_parts, rel=1e-3)
