@@ -124,7 +124,7 @@ cdef bint read_unsigned(Span field, double *value) noexcept nogil:
         at = read_digits(mark, &power)
         if not 0 < at - mark < 9:
             return False
-        exponent += -<Py_ssize_t>power if mark[-1] == c'-' else <Py_ssize_t>power
+        exponent += -<Py_ssize_t>power if (mark - 1)[0] == c'-' else <Py_ssize_t>power
     if at != field.start + field.size:
         return False
     if length <= 15 and -EXACT_EXPONENT <= exponent <= 0:

@@ -39,8 +39,8 @@ def link(table: pl.DataFrame, panel: pl.DataFrame, threads: int | None) -> Links
         panel = panel[order := np.argsort(sites, kind="stable")]
         starts = (variants := _compiled(panel)).stretches()
     chromosomes = codes(panel["CHR"].gather(starts))
-    spans = np.zeros((chromosomes.max(initial=0) + 2, 2), np.int32)  # Null, as -1, takes the last.
-    spans[chromosomes] = np.column_stack([starts, np.append(starts, len(panel))[1:]])
+    spans, known = np.zeros((chromosomes.max(initial=0) + 1, 2), np.int32), chromosomes >= 0
+    spans[chromosomes[known]] = np.column_stack([starts, np.append(starts, len(panel))[1:]])[known]
     linker = Linker(variants, spans, codes(_BASES), len(table))
 
     def by_site(piece: tuple[int, pl.DataFrame]) -> tuple[Variants, int]:

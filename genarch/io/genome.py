@@ -73,7 +73,7 @@ def loci(chromosome: pl.Series, position: pl.Series) -> Ints:
     """Return one number for each site, rising along a chromosome; negative where unknown."""
     sites = codes(chromosome).astype(np.int64)
     sites <<= 32
-    sites |= to_array(position)
+    sites |= to_array(position.cast(pl.Int64))
     return sites
 
 

@@ -13,6 +13,7 @@ import polars as pl
 
 from genarch.errors import InputError
 from genarch.io._table import Table, simplify
+from genarch.io._values import plain_digits
 
 ROLES = {
     "SNP": "rsids? rsnumber rs snp snpid snps markername markerid marker id variantid variant "
@@ -75,6 +76,7 @@ class Layout:
     counts_per_person: int = 1
     chromosomes: Mapping[str, str] = field(default_factory=dict)
     cells: Mapping[str, str] = field(default_factory=dict)
+    only_harmful: bool = False
 
     def fits(self, table: Table) -> bool:
         """Tell whether the table is in this layout."""
@@ -84,7 +86,9 @@ class Layout:
             for column in headings(names, table.columns)
         )
         named = all(headings(name, table.columns) for name in self.signature.split())
-        return named and (not self.cells or any(found))
+        if not named or (self.only_harmful and not _raises_every_risk(table)):
+            return False
+        return not self.cells or any(found)
 
 
 _PLINK2 = {"A2": "a2 omitted ax", "Z": "zstat tstat tzstat zorfstat torfstat z"}
@@ -282,12 +286,7 @@ LAYOUTS = (
     # A1 and A2 are just the two alleles, where another column names the effect allele.
     Layout("generic", f"(effectallele|ea|testedallele|codedallele) {_TWO_ALLELES}", _EFFECT_APART),
     # But an effect that lowers the risk is not that of the risk allele.
-    Layout(
-        "generic",
-        f"riskallele {_TWO_ALLELES}",
-        cells={"z zscore beta b effect logor": r"^-\.?\d", "or oddsratio": r"^0?\."},
-    ),
-    Layout("generic", f"riskallele {_TWO_ALLELES}", _EFFECT_APART),
+    Layout("generic", f"riskallele {_TWO_ALLELES}", _EFFECT_APART, only_harmful=True),
     Layout("LDSC", "snp a1 a2 z n"),
     Layout("generic", "z(score)? weight", {"N": f"{ROLES['N']} weight"}),
     Layout("generic", ""),
@@ -400,6 +399,15 @@ def map_columns(table: Table, chosen: Mapping[str, str | None]) -> Mapped:
 
 def _holds(table: Table, column: str, pattern: str) -> bool:
     return table.sample[column].cast(pl.String).str.contains(pattern).any()
+
+
+def _raises_every_risk(table: Table) -> bool:
+    changes = [
+        plain_digits(table.sample[column].cast(pl.String)).cast(pl.Float64, strict=False) - neutral
+        for role, neutral in (("Z", 0), ("BETA", 0), ("OR", 1))
+        for column in headings(ROLES[role], table.columns)
+    ]
+    return bool(changes) and not any((effects < 0).any() for effects in changes)
 
 
 def _best_column(role: str, names: str, free: list[str], table: Table) -> str | None:

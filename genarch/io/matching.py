@@ -202,6 +202,7 @@ def _check_overlap(
     if usable >= MIN_OVERLAP * min(len(table), len(panel)) and usable > found / 2:
         return
     ours, theirs = (dict(frame["CHR"].value_counts().rows()) for frame in (table, panel))
+    theirs.pop(None, 0)
     if unplaced := ours.pop(None, 0):
         spans = panel.group_by("CHR").agg(pl.max("BP") - pl.min("BP"))["BP"].cast(pl.Int64)
         unplaced *= min(float(spans.sum()) / GENOME_LENGTH, 1)
@@ -226,11 +227,13 @@ def _check_overlap(
         f"{name}: almost no overlap with the panel ({usable:,} of {len(table):,} variants match)"
     )
     if table["BP"].count():
-        here, there = (infer_build(frame) or "an unknown build" for frame in (table, panel))
+        builds = [infer_build(frame) for frame in (table, panel)]
+        here, there = (build or "an unknown build" for build in builds)
+        # A few positions can fit a build by chance, so agreement is no evidence against the cause.
+        evidence = f": the file's positions suggest {here}, the panel's {there}" * (here != there)
         raise InputError(
-            f"{start}. The likely cause is another genome build: the file's positions suggest "
-            f"{here}, the panel's {there}. Add rsIDs, lift the positions over, or use a panel on "
-            "the file's build."
+            f"{start}. The likely cause is another genome build{evidence}. Add rsIDs, lift the "
+            "positions over, or use a panel on the file's build."
         )
     examples = [frame["SNP"].drop_nulls().head(1).to_list() for frame in (table, panel)]
     raise InputError(

@@ -423,10 +423,16 @@ def test_choosing_the_other_beta_brings_its_standard_error(write, header, other)
 
 @pytest.mark.parametrize(
     ("column", "effect", "alleles"),
-    [("OR", 1.2, ("G", "A")), ("OR", 0.8, ("A", "G")), ("BETA", -0.2, ("A", "G"))],
+    [
+        *(("OR", odds, ("G", "A")) for odds in ("1.2", "1,2")),
+        *(("OR", odds, ("A", "G")) for odds in ("0.8", "0,8", "8e-1")),
+        *(("BETA", beta, ("A", "G")) for beta in ("-0.2", "\N{MINUS SIGN}0,2")),
+        ("Effect_size", "-0.2", ("A", "G")),
+        ("HR", "0.8", ("A", "G")),
+    ],
 )
 def test_only_a_harmful_effect_can_be_the_risk_alleles(write, column, effect, alleles):
-    path = write(f"SNP A1 A2 Risk_allele {column} SE\nrs1 A G G {effect} 0.1\n")
+    path = write(f"SNP;A1;A2;Risk_allele;{column};SE\nrs1;A;G;G;{effect};1\n")
     assert read_sumstats(path).table.select("A1", "A2").row(0) == alleles
 
 

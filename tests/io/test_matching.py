@@ -189,3 +189,13 @@ def test_what_hundreds_of_variants_share_matches_none_of_them(placeholder):
     row = {"CHR": "1", "SNP": None, "BP": None, "A1": "A", "A2": "C"} | placeholder
     matched = match(gwas_of(tuple(row.values()), ("2", "rs999", 5, "A", "C")), panel)
     assert (matched.index.tolist(), matched.dropped) == ([200], {"not in the panel": 1})
+
+
+def test_a_variant_with_no_chromosome_is_at_no_site():
+    # New names get consecutive codes, whatever other tests have read.
+    panel = panel_of(("first", "rs1", 10, "A", "C"), (None, "rs2", 20, "A", "C"))
+    labelled = panel.cast({"CHR": pl.Categorical})
+    rows = panel_of(("first", "rs1", 10, "A", "C"), ("second", "rs99", 20, "A", "C"))
+    assert match(SummaryStatistics(rows.with_columns(Z=1.0)), labelled).index.tolist() == [0]
+    with pytest.raises(InputError, match="chromosomes second and the panel first"):
+        match(SummaryStatistics(rows[1:].with_columns(Z=1.0)), labelled)
