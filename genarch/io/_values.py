@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -120,6 +121,16 @@ def to_array(column: pl.Series, null: int = -1) -> NDArray[Any]:
 def to_series(values: Floats) -> pl.Series:
     """Return floats as a column, with null for NaN."""
     return pl.Series(values, nan_to_null=bool(np.isnan(values).any()))  # That is slow with none.
+
+
+def nulls(size: int, dtype: type[pl.DataType]) -> pl.Series:
+    """Return a column of nulls, in memory that others of its type share."""
+    return _nulls(1 << size.bit_length(), dtype)[:size]
+
+
+@lru_cache(8)
+def _nulls(size: int, dtype: type[pl.DataType]) -> pl.Series:
+    return pl.Series(dtype=dtype).clear(size)
 
 
 def pieces(frame: pl.DataFrame) -> Iterator[tuple[int, pl.DataFrame]]:

@@ -65,8 +65,9 @@ class _Regions(NamedTuple):
     categories: dict[str, pl.DataFrame]
     build: str | None
 
-    def members(self, variants: pl.DataFrame) -> Iterator[tuple[str, Bools]]:
-        return ((name, within(variants, regions)) for name, regions in self.categories.items())
+    def members(self, variants: pl.DataFrame, threads: int | None) -> Iterator[tuple[str, Bools]]:
+        for name, regions in self.categories.items():
+            yield name, within(variants, regions, threads)
 
 
 class _Listed(NamedTuple):
@@ -76,7 +77,7 @@ class _Listed(NamedTuple):
     listed: pl.DataFrame
     build: None = None
 
-    def members(self, variants: pl.DataFrame) -> Iterator[tuple[str, Bools]]:
+    def members(self, variants: pl.DataFrame, threads: int | None) -> Iterator[tuple[str, Bools]]:
         row, variant = (side.to_numpy() for side in find_listed(self.listed, variants))
         for name, flags in self.categories.items():
             inside = np.zeros(len(variants), bool)
@@ -104,13 +105,15 @@ class Annotation:
     def __repr__(self) -> str:
         return f"<Annotation: {listing(self.names)}>"
 
-    def assign(self, variants: pl.DataFrame) -> Categories:
+    def assign(self, variants: pl.DataFrame, threads: int | None = None) -> Categories:
         """Put each variant in the first category that covers it, or else in ``other``.
 
         Parameters
         ----------
         variants : polars.DataFrame
             The panel's `CHR`, `SNP` and `BP`.
+        threads : int, optional
+            By default, all cores.
 
         Returns
         -------
@@ -134,8 +137,8 @@ class Annotation:
                         f"{path}: its header says {part.build}, but the panel is on "
                         f"{infer_build(variants)}. Use an annotation on the panel's genome build."
                     )
-                for name, inside in part.members(variants):
-                    codes[inside] = np.minimum(codes[inside], rank[_key(name)])
+                for name, inside in part.members(variants, threads):
+                    np.minimum(codes, rank[_key(name)], out=codes, where=inside)
                     matched |= bool(inside.any())
             if not matched:
                 unmatched.append(path)
@@ -155,6 +158,17 @@ class Annotation:
         if not sizes.all():
             codes = (np.cumsum(sizes > 0) - 1).astype(np.uint8)[codes]
         return Categories(tuple(filled), codes, notes)
+
+
+def categorise(
+    annotation: Annotation | Categories | None, variants: pl.DataFrame, threads: int | None
+) -> Categories:
+    """Return the categories of a panel's variants. With no annotation there is one, ``all``."""
+    if annotation is None:
+        return Categories(("all",), np.zeros(len(variants), np.uint8))
+    return (
+        annotation.assign(variants, threads) if isinstance(annotation, Annotation) else annotation
+    )
 
 
 def read_annotation(

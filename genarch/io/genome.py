@@ -77,7 +77,7 @@ def loci(chromosome: pl.Series, position: pl.Series) -> Ints:
     return sites
 
 
-def within(variants: pl.DataFrame, regions: pl.DataFrame) -> Bools:
+def within(variants: pl.DataFrame, regions: pl.DataFrame, threads: int | None = 1) -> Bools:
     """Mark the variants inside any region (`CHR`, `start`, `end`; from 1, both ends included)."""
     starts, ends = (loci(regions["CHR"], regions[side]) for side in ("start", "end"))
     order = np.flatnonzero(starts <= ends)
@@ -98,7 +98,7 @@ def within(variants: pl.DataFrame, regions: pl.DataFrame) -> Bools:
             odd = np.searchsorted(edges, sites, "right") % 2 == 1
         return np.asarray(odd & (sites >= 0))
 
-    return fill(inside, len(variants), np.bool_, threads=1)
+    return fill(inside, len(variants), np.bool_, threads)
 
 
 def mhc_rows(variants: pl.DataFrame, build: str | None = None) -> Ints:

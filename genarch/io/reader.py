@@ -4,7 +4,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +23,7 @@ from genarch.io._values import (
     as_text,
     codes,
     logarithms,
+    nulls,
     numbers,
     only_within,
     refuse_cells,
@@ -260,7 +260,7 @@ class _Plan:
 
     def _variants(self, chunk: pl.DataFrame, values: Mapping[str, Floats]) -> dict[str, pl.Series]:
         """Return `SNP`, `CHR`, `BP`, `A1` and `A2`."""
-        absent = _no_labels(len(chunk).bit_length())[: len(chunk)]
+        absent = nulls(len(chunk), pl.Categorical)
         text = {
             role: as_labels(chunk[self.mapping[role]]) if role in self.mapping else absent
             for role in ("CHR", "A1", "A2", "REF", "ALT")
@@ -312,6 +312,8 @@ class _Plan:
             measures["FRQ"] = only_within(values["FRQ"], 0, 1)
         columns = self._variants(chunk, values)
         columns |= {name: to_series(value) for name, value in measures.items()}
+        # Were it added later, as one chunk, polars would copy the whole table to align it.
+        columns.setdefault("FRQ", nulls(len(chunk), pl.Float64))
         doubts = []
         if "INFO" in values:
             least = filters.JUNK_INFO if self._min_info is None else self._min_info
@@ -330,12 +332,6 @@ class _Plan:
             int(np.count_nonzero(scores.from_p & sieve.kept)),
             *self.size.counts(values),
         )
-
-
-@cache
-def _no_labels(bits: int) -> pl.Series:
-    """Return a column of nulls that many chunks can share."""
-    return pl.Series(dtype=pl.Categorical).clear(1 << bits)
 
 
 def _compact(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:

@@ -16,6 +16,7 @@ from genarch._types import Bools, Float32s, Floats, PathLike
 from genarch.errors import InputError
 from genarch.io import Annotation, Categories, Panel, SummaryStatistics
 from genarch.io._sample_size import effective_n
+from genarch.io.annotation import categorise
 from genarch.io.writing import write_table
 from genarch.ld.genotypes import count_alleles, heterozygosity
 from genarch.liability import liability_per_observed
@@ -101,9 +102,7 @@ class Simulator:
         self.study = Study(panel, frequencies, chosen, threads)
         self._heterozygosity = np.where(self._varies, heterozygosity(frequencies), 1)
         self._scales = self._heterozygosity**frequency_exponent
-        if isinstance(annotation, Annotation):
-            annotation = annotation.assign(panel.variants)
-        self.categories = annotation or Categories(("all",), np.zeros(len(panel), np.uint8))
+        self.categories = categorise(annotation, panel.variants, threads)
         self._members = {
             name: np.flatnonzero((self.categories.codes == code) & self._varies)
             for code, name in enumerate(self.categories.names)

@@ -26,6 +26,7 @@ from genarch.estimators.causal.results import CausalResults
 from genarch.estimators.causal.tags import MIN_TAGS, Tags, find_tags
 from genarch.intervals import IntervalMethod
 from genarch.io import Annotation, Categories, SummaryStatistics
+from genarch.io.annotation import categorise
 from genarch.ld import LDReference
 from genarch.ld.format import CHROMOSOME_SPACING
 from genarch.liability import liability_per_observed
@@ -116,7 +117,7 @@ class CausalMixture(TagLikelihood):
         reference, threads, variants = self.reference, self.threads, self.reference.variants
 
         def by_category() -> tuple[Layout, Linkage]:
-            categories = assign_categories(annotation, variants)
+            categories = assign_categories(annotation, variants, threads)
             layout = lay_out(None if annotation is None else categories.names)
             exponent = self.frequency_exponent
             return layout, Linkage(reference, categories, self.protocol, exponent, threads)
@@ -334,12 +335,10 @@ def checked_layout(
 
 
 def assign_categories(
-    annotation: Annotation | Categories | None, variants: pl.DataFrame
+    annotation: Annotation | Categories | None, variants: pl.DataFrame, threads: int | None = None
 ) -> Categories:
     """Put each of the reference's variants in a category."""
-    if annotation is None:
-        return Categories(("all",), np.zeros(len(variants), np.uint8))
-    categories = annotation.assign(variants) if isinstance(annotation, Annotation) else annotation
+    categories = categorise(annotation, variants, threads)
     if len(categories.codes) != len(variants) or not categories.sizes.all():
         raise InputError(
             f"Give a category to each of the reference's {len(variants):,} variants, and at least "
