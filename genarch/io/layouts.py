@@ -256,7 +256,11 @@ LAYOUTS = (
     Layout("deCODE", "name rsids effectallele otherallele", text_after_rsid=True),
     Layout("ENIGMA", "a1 a2 freq1 beta1 se", {"BETA": "beta1"}),
     Layout("MAGIC", "maineffects mainse", {"BETA": "maineffects", "SE": "mainse", "P": "mainp"}),
-    Layout("Oxford BIG40", "chr rsid pos a1 a2 beta se pvallog10", {"A1": "a2", "A2": "a1"}),
+    Layout(
+        "Oxford BIG40",
+        "chr rsid pos a1 a2 beta se pvallog10",
+        {"A1": "a2", "A2": "a1", "LOG10P": "pvallog10"},
+    ),
     Layout("FinnGen", "ref alt sebeta (mlogp|rsids)", text_after_rsid=True),
     # The effect is that of the id's last allele, which need not be the minor one.
     Layout("Neale lab", "variant ncompletesamples", ref_alt_in_id=True),

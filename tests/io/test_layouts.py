@@ -324,8 +324,8 @@ PROGRAMS = [
     ),
     (
         "generic",  # As MiXeR's authors prepare them.
-        "SNP CHR BP A1 A2 N CaseN ControlN OR ORL95 ORU95",
-        "{id} {chr} {bp} {ea} {oa} {total} {cases} {controls} {odds} {low_odds} {high_odds}",
+        "SNP CHR BP A1 A2 N CaseN ControlN OR ORL95 ORU95 PVAL",
+        "{id} {chr} {bp} {ea} {oa} {total} {cases} {controls} {odds} {low_odds} {high_odds} {p}",
     ),
     ("generic", "SNP A1 A2 EA Z N", "{id} {oa} {ea} {ea} {z} {n}"),
     ("generic", "SNP EA NEA beta p N", "{id} {ea} {oa} {beta} {p} {n}"),
