@@ -4,7 +4,7 @@ import math
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.special import log_ndtr
 
@@ -359,6 +359,8 @@ def cells(number, z, se, n, bases):
 @settings(max_examples=6)
 @given(sites=SITES, separator=st.sampled_from(["\t", " ", "   "]), zipped=st.booleans())
 def test_round_trip(tmp_path_factory, layout, header, row, sites, separator, zipped):
+    # With no SE to check them by, five positive betas near 1 are refused as likely odds ratios.
+    assume("{se}" in row or len(sites) < 5 or min(z for z, *_ in sites) < 0)
     rows = [row.format(**cells(number, *site)) for number, site in enumerate(sites, 1)]
     text = "\n".join([header, *rows, ""]).replace(" ", separator).encode()
     path = tmp_path_factory.mktemp("layout") / "gwas"
