@@ -118,11 +118,6 @@ def to_array(column: pl.Series, null: int = -1) -> NDArray[Any]:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
-def to_series(values: Floats) -> pl.Series:
-    """Return floats as a column, with null for NaN."""
-    return pl.Series(values, nan_to_null=bool(np.isnan(values).any()))  # That is slow with none.
-
-
 def nulls(size: int, dtype: type[pl.DataType]) -> pl.Series:
     """Return a column of nulls, in memory that others of its type share."""
     return _nulls(1 << size.bit_length(), dtype)[:size]

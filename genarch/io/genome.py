@@ -11,7 +11,7 @@ import polars as pl
 from genarch._arrays import fill
 from genarch._types import Bools, Floats, Ints, PathLike
 from genarch.errors import InputError
-from genarch.io._values import codes, only_within, relabel, to_array, to_series
+from genarch.io._values import codes, relabel, to_array
 
 MAX_POSITION = 2**31 - 1
 GENOME_LENGTH = 2.9e9
@@ -63,10 +63,10 @@ def chromosome_order(name: str) -> tuple[bool, int, str]:
 
 def positions(values: Floats) -> pl.Series:
     """Return base-pair positions as integers, null where a value cannot be one."""
-    placed = only_within(values, 1, MAX_POSITION)
-    return (
-        pl.Series(values.astype(np.int32)) if placed is values else to_series(placed).cast(pl.Int32)
-    )
+    placed = (values >= 1) & (values <= MAX_POSITION)
+    if placed.all():
+        return pl.Series(values.astype(np.int32))
+    return pl.Series(np.where(placed, values, np.nan), nan_to_null=True).cast(pl.Int32)
 
 
 def loci(chromosome: pl.Series, position: pl.Series) -> Ints:

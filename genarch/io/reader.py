@@ -28,7 +28,6 @@ from genarch.io._values import (
     only_within,
     refuse_cells,
     relabel,
-    to_series,
     variant_ids,
 )
 from genarch.io._vcf import VcfTable
@@ -311,7 +310,7 @@ class _Plan:
         if "FRQ" in values:
             measures["FRQ"] = only_within(values["FRQ"], 0, 1)
         columns = self._variants(chunk, values)
-        columns |= {name: to_series(value) for name, value in measures.items()}
+        columns |= {name: pl.Series(value, nan_to_null=True) for name, value in measures.items()}
         # Were it added later, as one chunk, polars would copy the whole table to align it.
         columns.setdefault("FRQ", nulls(len(chunk), pl.Float64))
         doubts = []
