@@ -23,7 +23,6 @@ class Variants:
     def __init__(
         self, chromosomes: _Codes, positions: _Codes, first: _Codes, second: _Codes, ids: pa.Array
     ) -> None: ...
-    def stretches(self) -> _Codes: ...
 
 class Linker:
     variants: _Codes

@@ -75,21 +75,6 @@ cdef class Variants:
             start += 8
         return stir(stir(mixed) + word)
 
-    def stretches(self):
-        """Return where each stretch of one chromosome with rising positions starts."""
-        cdef Py_ssize_t row, count = 0
-        cdef int32_t[::1] starts = np.empty(self.size, np.int32)
-        with nogil:
-            for row in range(self.size):
-                if (
-                    row == 0
-                    or self.chromosomes[row] != self.chromosomes[row - 1]
-                    or self.positions[row] < self.positions[row - 1]
-                ):
-                    starts[count] = row
-                    count += 1
-        return starts.base[:count]
-
 
 cdef inline uint64_t stir(uint64_t word) noexcept nogil:
     return (word ^ word >> 29) * 0x9E3779B97F4A7C15ULL

@@ -11,6 +11,7 @@ from genarch._ext.linking import Linker, Mark, Variants
 from genarch._parallel import thread_map
 from genarch._types import Bools
 from genarch.io._values import codes, pieces, to_array
+from genarch.io.genome import run_starts
 
 _BASES = pl.Series(list("ACGT"), dtype=pl.Categorical)
 
@@ -32,16 +33,18 @@ class Links(NamedTuple):
 
 def link(table: pl.DataFrame, panel: pl.DataFrame, threads: int | None) -> Links:
     """Link by site first, which is quick on sorted files, and then the rest by id."""
-    order, variants = None, _compiled(panel)
-    starts = variants.stretches()
-    if not panel["CHR"].gather(starts).is_unique().all():
-        sites = (codes(panel["CHR"]).astype(np.int64) << 32) + to_array(panel["BP"])
-        panel = panel[order := np.argsort(sites, kind="stable")]
-        starts = (variants := _compiled(panel)).stretches()
-    chromosomes = codes(panel["CHR"].gather(starts))
+    order, panel = None, panel.rechunk()
+    names, places = codes(panel["CHR"]), to_array(panel["BP"])
+    starts = run_starts(names, places)
+    if len(np.unique(names[starts])) < len(starts):
+        # Unlike `loci`, this keeps a variant with no position among those of its chromosome.
+        order = np.argsort((names.astype(np.int64) << 32) + places, kind="stable")
+        panel, names = panel[order], names[order]
+        starts = run_starts(names, places[order])
+    chromosomes = names[starts]
     spans, known = np.zeros((chromosomes.max(initial=0) + 1, 2), np.int32), chromosomes >= 0
     spans[chromosomes[known]] = np.column_stack([starts, np.append(starts, len(panel))[1:]])[known]
-    linker = Linker(variants, spans, codes(_BASES), len(table))
+    linker = Linker(_compiled(panel), spans, codes(_BASES), len(table))
 
     def by_site(piece: tuple[int, pl.DataFrame]) -> tuple[Variants, int]:
         part = _compiled(piece[1]), piece[0]

@@ -8,6 +8,7 @@ from genarch._types import Bools
 from genarch.errors import InputError
 from genarch.io._values import codes, pieces, to_array
 from genarch.io.filters import Sieve
+from genarch.io.genome import run_starts
 
 
 def drop_repeats(sieve: Sieve, rows: pl.DataFrame, name: str, threads: int | None) -> None:
@@ -49,20 +50,17 @@ def _suspects(rows: pl.DataFrame, threads: int | None) -> Bools:
 
 def _ties_if_sorted(rows: pl.DataFrame) -> Bools | None:
     """Mark neighbours at one position, if each chromosome is one stretch of rising positions."""
-    tied, seen = np.zeros(len(rows), bool), [codes(rows["CHR"][:1])]
+    tied, seen = np.zeros(len(rows), bool), codes(rows["CHR"][:1])
     for start, piece in pieces(rows.select("CHR", "BP")):
         before = max(start - 1, 0)
         piece = rows[before : start + len(piece), piece.columns]
         chromosomes, positions = codes(piece["CHR"]), to_array(piece["BP"])
-        changes = np.flatnonzero(chromosomes[1:] != chromosomes[:-1])
-        stalls = np.flatnonzero(positions[1:] <= positions[:-1])
-        stalls = stalls[chromosomes[stalls] == chromosomes[stalls + 1]]
-        if (positions[stalls] != positions[stalls + 1]).any():
+        seen = np.append(seen, chromosomes[run_starts(chromosomes, positions)[1:]])
+        if len(np.unique(seen)) < len(seen):
             return None
-        tied[before + stalls] = tied[before + stalls + 1] = True
-        seen.append(chromosomes[changes + 1])
-    stretches = np.concatenate(seen)
-    return tied if len(np.unique(stretches)) == len(stretches) else None
+        ties = before + np.flatnonzero(positions[1:] == positions[:-1])
+        tied[ties] = tied[ties + 1] = True
+    return tied
 
 
 def _identity() -> pl.Expr:

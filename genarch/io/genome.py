@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from genarch._arrays import fill
 from genarch._types import Bools, Floats, Ints, PathLike
@@ -75,6 +76,13 @@ def loci(chromosome: pl.Series, position: pl.Series) -> Ints:
     sites <<= 32
     sites |= to_array(position.cast(pl.Int64))
     return sites
+
+
+def run_starts(names: NDArray[np.int32], places: NDArray[np.integer]) -> Ints:
+    """Return where each run starts that has one chromosome's code, and places that never fall."""
+    continues = np.zeros(len(names), bool)
+    continues[1:] = (names[:-1] == names[1:]) & (places[:-1] <= places[1:])
+    return np.flatnonzero(~continues)
 
 
 def within(variants: pl.DataFrame, regions: pl.DataFrame, threads: int | None = 1) -> Bools:
@@ -159,10 +167,8 @@ def infer_build(variants: pl.DataFrame) -> str | None:
     )
     if votes:
         return votes.most_common(1)[0][0]
-    # Few rows of a sorted table can be the last of their chromosome.
-    names, places = codes(variants["CHR"]), to_array(variants["BP"])
-    passed = (names[:-1] == names[1:]) & (places[:-1] <= places[1:])
-    ends = pl.concat([variants[np.flatnonzero(~passed)], variants[-1:]])
+    starts = run_starts(codes(variants["CHR"]), to_array(variants["BP"]))
+    ends = variants[starts - 1]  # The first, as -1, gives the last row.
     last = dict(ends.group_by(pl.col("CHR").cast(pl.String)).agg(pl.max("BP").fill_null(0)).rows())
     possible = [
         build
